@@ -1,0 +1,29 @@
+#include "dialects/hub/Nodes.h"
+
+#include <mlir/IR/BuiltinAttributes.h>
+
+namespace tensmith::hub {
+
+mlir::Location nodeLocation(mlir::MLIRContext* context, llvm::StringRef name, llvm::StringRef kind) {
+  return mlir::NameLoc::get(mlir::StringAttr::get(context, name),
+                            mlir::NameLoc::get(mlir::StringAttr::get(context, kind)));
+}
+
+llvm::StringRef nodeName(mlir::Location location) {
+  auto named = location->findInstanceOf<mlir::NameLoc>();
+  return named ? named.getName().getValue() : "";
+}
+
+llvm::StringRef nodeKind(mlir::Location location) {
+  auto named = location->findInstanceOf<mlir::NameLoc>();
+  return named ? nodeName(named.getChildLoc()) : "";
+}
+
+std::string describeNode(mlir::Operation* op) {
+  const llvm::StringRef name = nodeName(op->getLoc());
+  llvm::StringRef kind = nodeKind(op->getLoc());
+  if (kind.empty()) kind = op->getName().getStringRef();
+  return name.empty() ? kind.str() : format("node '{}' ({})", name, kind);
+}
+
+} // namespace tensmith::hub

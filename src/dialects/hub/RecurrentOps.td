@@ -1,0 +1,3 @@
+// Recurrent layers over whole sequences.
+
+include "dialects/hub/Base.td"

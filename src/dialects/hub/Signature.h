@@ -1,0 +1,19 @@
+// How a hub module names its entry points and their inputs and outputs.
+//
+// Each entry point is a public func.func whose symbol is its signature key. Other functions are private.
+#pragma once
+
+#include <llvm/ADT/StringRef.h>
+
+namespace tensmith::hub {
+
+/// On an argument or a result: an array of strings, each a name that users may give. The first is the one shown.
+inline constexpr llvm::StringLiteral kNamesAttribute = "hub.names";
+/// On the module: the symbol of the function that runs when no signature is asked for.
+inline constexpr llvm::StringLiteral kDefaultEntryAttribute = "hub.default_entry";
+/// On the module, optionally: the symbol of a private function without arguments or results that sets up variables.
+inline constexpr llvm::StringLiteral kInitializerAttribute = "hub.initializer";
+/// On an argument: the index of the result that is its value in the next run. The two may share one buffer.
+inline constexpr llvm::StringLiteral kCarriedAttribute = "hub.carried_by";
+
+} // namespace tensmith::hub

@@ -1,0 +1,1 @@
+tensmith_library(support HOT LINKS ${TENSMITH_LLVM})

@@ -1,0 +1,1 @@
+tensmith_library(target LINKS tensmith-support)
