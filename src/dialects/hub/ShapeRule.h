@@ -12,6 +12,9 @@ namespace tensmith::hub {
 using MaybeShape = std::optional<Shape>;
 using ResultShapes = llvm::SmallVector<MaybeShape, 1>;
 
+/// The most elements that a size operand has: a pair for each axis.
+inline constexpr int64_t kMaxEntries = 2 * kMaxRank;
+
 /// What is known of an op's operands: from their types and definitions, or in the interpreter from their tensors.
 class Operands {
 public:
@@ -19,6 +22,7 @@ public:
   explicit Operands(mlir::Operation* op, llvm::ArrayRef<Tensor> tensors = {}) : op_(op), tensors_(tensors) {}
 
   MaybeShape shape(mlir::Value operand) const;
+  llvm::SmallVector<MaybeShape> shapes() const;
   /// The shape of an operand that must have this rank; all kFree if it is unranked. `role` is like "the filter".
   Shape shape(mlir::Value operand, int64_t rank, llvm::StringRef role) const;
   /// The value of an operand, or an absent tensor.
@@ -54,6 +58,9 @@ ShapeRule shapeRule(unsigned sizeOperands = 0) {
   return {mlir::TypeID::get<Op>(), apply, sizeOperands};
 }
 
+/// The elements of an integer tensor, where one that equals kFree is raised by one.
+Shape entriesOf(const Tensor& tensor);
+MaybeShape shapeIfRanked(mlir::Value value);
 /// The more exact of two sizes that must agree. The message is "`what` differ: a and b".
 int64_t mergeSizes(int64_t a, int64_t b, llvm::StringRef what);
 /// NumPy's broadcast of two shapes.
@@ -61,7 +68,13 @@ Shape broadcastShapes(ShapeRef a, ShapeRef b);
 void checkAxis(int64_t axis, size_t rank);
 /// Quantised types may differ in their parameters, but not in what they store.
 void checkSameElements(mlir::Value a, mlir::Value b, llvm::StringRef what);
+/// The shape of the first operand of an op that only moves its elements to the result, after checking their types.
+MaybeShape inputShape(mlir::Operation* op, const Operands& operands);
 void checkIntegers(mlir::Value value, llvm::StringRef role);
+/// Checks that the element type is in one of the classes of `domain`, which holds bits of hub::Domain.
+void checkDomain(mlir::Value value, unsigned domain, llvm::StringRef role);
+void checkElementType(mlir::Value value, DType type, llvm::StringRef role);
+void checkOneElement(const MaybeShape& shape, llvm::StringRef role);
 
 std::vector<ShapeRule> arithmeticShapeRules();
 std::vector<ShapeRule> contractionShapeRules();

@@ -63,6 +63,11 @@ DType dtypeOf(mlir::Type type) {
 
 mlir::Type elementTypeOf(mlir::Value value) { return mlir::getElementTypeOrSelf(value); }
 bool isQuantized(mlir::Value value) { return mlir::isa<mlir::quant::QuantizedType>(elementTypeOf(value)); }
+
+bool hasQuantizedTypes(mlir::Operation* op) {
+  return llvm::any_of(op->getOperands(), isQuantized) || llvm::any_of(op->getResults(), isQuantized);
+}
+
 bool hasRank(mlir::Value value) { return mlir::isa<mlir::RankedTensorType>(value.getType()); }
 bool hasStaticShape(mlir::Value value) { return hasRank(value) && isStatic(shapeOf(value)); }
 

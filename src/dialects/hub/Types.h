@@ -14,6 +14,8 @@ inline DType dtypeOf(mlir::Value value) { return dtypeOf(value.getType()); }
 
 mlir::Type elementTypeOf(mlir::Value value);
 bool isQuantized(mlir::Value value);
+/// Whether an operand or a result is quantised.
+bool hasQuantizedTypes(mlir::Operation* op);
 
 bool hasRank(mlir::Value value);
 bool hasStaticShape(mlir::Value value);
