@@ -1,0 +1,29 @@
+// How each TFLite op reaches the hub: a row for an op, a file for a family of ops.
+#pragma once
+
+#include "import/tflite/Node.h"
+
+namespace tensmith::import::lite {
+
+struct OpRow {
+  /// A builtin's name ("CONV_2D"), or a custom op's code.
+  llvm::StringLiteral name;
+  void (*import)(Node&);
+};
+
+using Family = llvm::ArrayRef<OpRow>;
+
+Family contractionOps();
+Family controlOps();
+Family elementwiseOps();
+Family indexingOps();
+Family layoutOps();
+Family reductionOps();
+Family slicingOps();
+Family stablehloOps();
+Family windowOps();
+
+/// Null for an op that no family has.
+const OpRow* findRow(llvm::StringRef name);
+
+} // namespace tensmith::import::lite
