@@ -11,7 +11,7 @@ include(cmake/Toolchain.cmake)
 include(cmake/Library.cmake)
 
 # Each layer depends only on those before it.
-foreach(layer support dialects formats import reference passes target plan emit runtime codegen driver)
+foreach(layer support dialects formats import reference passes target plan emit runtime codegen loader driver)
   if(EXISTS "${PROJECT_SOURCE_DIR}/src/${layer}/CMakeLists.txt")
     add_subdirectory(src/${layer})
   endif()

@@ -1,0 +1,1 @@
+tensmith_library(loader PCH hub LINKS tensmith-hub tensmith-runtime ${CMAKE_DL_LIBS})

@@ -1,0 +1,1 @@
+tensmith_unit_tests(loader PCH hub LINKS tensmith-loader tensmith-target)
