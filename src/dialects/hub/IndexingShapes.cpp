@@ -39,7 +39,9 @@ MaybeShape updateSlice(UpdateSliceOp op, const Operands& operands) {
 
 MaybeShape gather(GatherOp op, const Operands& operands) {
   checkIntegers(op.getIndices(), "the indices");
-  const MaybeShape input = inputShape(op, operands);
+  // Rows of a table that is quantised per row are dequantised as they are gathered.
+  const bool dequantizes = isQuantized(op.getInput()) && dtypeOf(op.getResult()) == DType::F32;
+  const MaybeShape input = dequantizes ? operands.shape(op.getInput()) : inputShape(op, operands);
   const MaybeShape indices = operands.shape(op.getIndices());
   if (!input || !indices) return std::nullopt;
   checkAxis(op.getAxis(), input->size());
