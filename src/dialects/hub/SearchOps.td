@@ -16,10 +16,15 @@ def Hub_UniqueOp : Hub_PureOp<"unique"> {
 }
 
 def Hub_TopKOp : Hub_PureOp<"top_k"> {
-  let summary = "The `k` largest values along the last axis, descending, and their positions. With all of them, a sort";
+  let summary = "The `k` largest values along the last axis, descending, and their positions";
   let description = [{ Equal values keep their order, and NaN is below every number. }];
   let arguments = (ins AnyTensor:$input, AnyTensor:$k);
   let results = (outs AnyTensor:$values, AnyTensor:$positions);
+}
+
+def Hub_SortOp : Hub_ValueOp<"sort"> {
+  let summary = "The positions of a vector's numbers or strings in ascending order; equal ones keep their order";
+  let arguments = (ins AnyTensor:$input);
 }
 
 def Hub_FindOp : Hub_ValueOp<"find"> {

@@ -80,6 +80,8 @@ std::vector<ShapeRule> arithmeticShapeRules();
 std::vector<ShapeRule> contractionShapeRules();
 std::vector<ShapeRule> layoutShapeRules();
 std::vector<ShapeRule> indexingShapeRules();
+std::vector<ShapeRule> recurrentShapeRules();
+std::vector<ShapeRule> searchShapeRules();
 std::vector<ShapeRule> structureShapeRules();
 
 } // namespace tensmith::hub

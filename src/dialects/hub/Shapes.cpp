@@ -17,6 +17,8 @@ const ShapeRule* ruleFor(mlir::Operation* op) {
              contractionShapeRules,
              indexingShapeRules,
              layoutShapeRules,
+             recurrentShapeRules,
+             searchShapeRules,
              structureShapeRules,
          })
       for (const ShapeRule& rule : family()) byOp[rule.op] = rule;
