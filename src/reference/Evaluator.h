@@ -43,5 +43,9 @@ std::vector<Evaluator> contractionEvaluators();
 std::vector<Evaluator> resizeEvaluators();
 std::vector<Evaluator> layoutEvaluators();
 std::vector<Evaluator> indexingEvaluators();
+std::vector<Evaluator> searchEvaluators();
+std::vector<Evaluator> suppressionEvaluators();
+std::vector<Evaluator> fourierEvaluators();
+std::vector<Evaluator> randomEvaluators();
 
 } // namespace tensmith::reference

@@ -20,10 +20,14 @@ const Evaluator* evaluatorFor(mlir::Operation* op) {
     for (const auto family : {
              contractionEvaluators,
              elementwiseEvaluators,
+             fourierEvaluators,
              indexingEvaluators,
              layoutEvaluators,
+             randomEvaluators,
              reductionEvaluators,
              resizeEvaluators,
+             searchEvaluators,
+             suppressionEvaluators,
          })
       for (const Evaluator& row : family()) byOp[row.op] = row;
     return byOp;
