@@ -3,7 +3,6 @@
 #include "dialects/hub/Types.h"
 #include "support/Error.h"
 
-#include <llvm/ADT/StringSet.h>
 #include <mlir/IR/AsmState.h>
 #include <mlir/IR/BuiltinDialect.h>
 #include <mlir/IR/DialectResourceBlobManager.h>
@@ -30,6 +29,21 @@ Tensor fromResource(mlir::DenseResourceElementsAttr resource, DType type, ShapeR
   if (blob == nullptr) fail("the resource '{}' has no data", handle.getKey());
   // A parsed blob belongs to the context, which the tensor may outlive.
   return Tensor::over(type, shape, blob->getDataAs<std::byte>(), nullptr).clone();
+}
+
+void releaseOthers(llvm::ArrayRef<mlir::Operation*> roots, const llvm::StringSet<>& spared) {
+  llvm::StringSet<> live;
+  for (mlir::Operation* root : roots)
+    root->walk([&](mlir::Operation* op) {
+      // The dictionary of an op with properties is built on each request, so the usual ops are spared that.
+      if (op->getNumOperands() != 0 && mlir::isa_and_present<HubDialect>(op->getDialect())) return;
+      for (const mlir::NamedAttribute attribute : op->getAttrDictionary())
+        if (auto resource = mlir::dyn_cast<mlir::DenseResourceElementsAttr>(attribute.getValue()))
+          live.insert(resource.getRawHandle().getKey());
+    });
+  mlir::MLIRContext* context = roots.front()->getContext();
+  for (const llvm::StringRef key : llvm::to_vector(blobsOf(context).keys()))
+    if (!live.contains(key) && !spared.contains(key)) release(key, context);
 }
 
 ConstantOp definingConstant(mlir::Value value) {
@@ -95,17 +109,13 @@ void releaseBlob(mlir::ElementsAttr attribute) {
     release(resource.getRawHandle().getKey(), attribute.getContext());
 }
 
-void releaseDeadBlobs(llvm::ArrayRef<mlir::Operation*> roots) {
-  llvm::StringSet<> live;
-  for (mlir::Operation* root : roots)
-    root->walk([&](mlir::Operation* op) {
-      for (const mlir::NamedAttribute attribute : op->getAttrDictionary())
-        if (auto resource = mlir::dyn_cast<mlir::DenseResourceElementsAttr>(attribute.getValue()))
-          live.insert(resource.getRawHandle().getKey());
-    });
-  mlir::MLIRContext* context = roots.front()->getContext();
-  for (const llvm::StringRef key : llvm::to_vector(blobsOf(context).keys()))
-    if (!live.contains(key)) release(key, context);
+void releaseDeadBlobs(llvm::ArrayRef<mlir::Operation*> roots) { releaseOthers(roots, {}); }
+
+BlobScope::BlobScope(mlir::MLIRContext* context) { older_.insert_range(blobsOf(context).keys()); }
+
+void BlobScope::releaseUnless(mlir::Operation* root) const {
+  if (llvm::any_of(blobsOf(root->getContext()).keys(), [&](llvm::StringRef key) { return !older_.contains(key); }))
+    releaseOthers(root, older_);
 }
 
 } // namespace tensmith::hub

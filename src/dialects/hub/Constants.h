@@ -3,6 +3,8 @@
 
 #include "dialects/hub/CoreOps.h"
 
+#include <llvm/ADT/StringSet.h>
+
 namespace tensmith::hub {
 
 /// Small tensors and strings are copied into the context; larger ones become resources that share their storage.
@@ -18,5 +20,17 @@ bool isConstant(mlir::Value value);
 void releaseBlob(mlir::ElementsAttr attribute);
 /// Lets go of every resource of the context that no op under `roots` holds.
 void releaseDeadBlobs(llvm::ArrayRef<mlir::Operation*> roots);
+
+/// The resources that are made during its life. Older ones may be shared by modules that it does not know.
+class BlobScope {
+public:
+  explicit BlobScope(mlir::MLIRContext* context);
+
+  /// Lets go of those that no op under `root` holds.
+  void releaseUnless(mlir::Operation* root) const;
+
+private:
+  llvm::StringSet<> older_;
+};
 
 } // namespace tensmith::hub

@@ -1,0 +1,1 @@
+tensmith_library(passes PCH hub SOURCES "*.cpp" "*/*.cpp" LINKS tensmith-reference)

@@ -1,0 +1,103 @@
+#include "passes/Opt.h"
+
+#include "passes/Pipeline.h"
+#include "passes/Rewrite.h"
+
+#include <mlir/Dialect/Quant/IR/Quant.h>
+#include <mlir/Pass/PassRegistry.h>
+#include <mlir/Tools/mlir-opt/MlirOptMain.h>
+
+namespace tensmith::passes {
+namespace {
+
+class Step;
+using Action = std::function<void(mlir::ModuleOp, const Step&)>;
+
+/// Any of our passes as one of MLIR's. All take the same options, and each reads those that concern it.
+class Step : public mlir::PassWrapper<Step, mlir::OperationPass<mlir::ModuleOp>> {
+public:
+  MLIR_DEFINE_EXPLICIT_INTERNAL_INLINE_TYPE_ID(Step)
+
+  Step(llvm::StringRef flag, llvm::StringRef summary, Action action)
+      : flag_(flag), summary_(summary), action_(std::move(action)) {}
+  // MLIR copies the options itself.
+  Step(const Step& other) : PassWrapper(other), flag_(other.flag_), summary_(other.summary_), action_(other.action_) {}
+
+  llvm::StringRef getArgument() const override { return flag_; }
+  llvm::StringRef getDescription() const override { return summary_; }
+  void getDependentDialects(mlir::DialectRegistry& registry) const override { registry.insert<hub::HubDialect>(); }
+
+  void runOnOperation() override {
+    try {
+      action_(getOperation(), *this);
+    } catch (const Error& error) {
+      mlir::emitError(getOperation().getLoc(), error.what());
+      signalPassFailure();
+    }
+  }
+
+  Options options() const {
+    return {.rounding = rounding, .fold = !noFold, .disabled = {disabled.begin(), disabled.end()}, .verify = true};
+  }
+
+  std::vector<std::string> outputNames() const { return {outputs.begin(), outputs.end()}; }
+
+  Option<Rounding> rounding{*this, "rounding", llvm::cl::init(Rounding::Reference),
+                            llvm::cl::values(clEnumValN(Rounding::Reference, "reference", "TensorFlow's, to the bit"),
+                                             clEnumValN(Rounding::Fast, "fast", "rescales in f32"))};
+  Option<bool> noFold{*this, "no-fold", llvm::cl::desc("fold only sizes and weights")};
+  ListOption<std::string> disabled{*this, "disable", llvm::cl::desc("optimisations to switch off")};
+  Option<std::string> signature{*this, "signature", llvm::cl::desc("the function to select")};
+  ListOption<std::string> outputs{*this, "outputs", llvm::cl::desc("the tensors to select")};
+  ListOption<std::string> interpreted{*this, "interpret", llvm::cl::desc("ops that count as not compilable")};
+
+private:
+  llvm::StringRef flag_, summary_;
+  Action action_;
+};
+
+void replaceContent(mlir::ModuleOp module, mlir::ModuleOp other) {
+  module.getBodyRegion().takeBody(other.getBodyRegion());
+  module->setAttrs(other->getAttrDictionary());
+}
+
+void selectStep(mlir::ModuleOp module, const Step& step) {
+  replaceContent(module, *select(module, step.signature, step.outputNames()));
+}
+
+void carryStateStep(mlir::ModuleOp module, const Step& step) {
+  const OwnedModule selected = select(module, step.signature, step.outputNames());
+  std::vector<Input> inputs;
+  for (const mlir::Value argument : entryOf(*selected).getArguments())
+    inputs.push_back({Shape(hub::shapeOf(argument))});
+  replaceContent(module, *specialize(*selected, inputs, initialState(module, step.options())).module);
+}
+
+void splitStep(mlir::ModuleOp module, const Step& step) {
+  splitIntoClusters(module, [&](mlir::Operation* root) {
+    return llvm::all_of(opsIn(root), [&](mlir::Operation* op) {
+      return hasStaticShapes(op) && !llvm::is_contained(step.interpreted, op->getName().getStringRef());
+    });
+  });
+}
+
+void add(llvm::StringRef flag, llvm::StringRef summary, const Action& action) {
+  mlir::registerPass([=] { return std::make_unique<Step>(flag, summary, action); });
+}
+
+} // namespace
+
+int runOpt(int argc, char** argv, mlir::DialectRegistry& registry) {
+  registry.insert<hub::HubDialect, mlir::func::FuncDialect, mlir::quant::QuantDialect>();
+  for (const Pass& pass : pipeline())
+    add(pass.name, pass.role == Role::Lowering ? "A lowering" : "An optimisation",
+        [&pass](mlir::ModuleOp module, const Step& step) { pass.run(module, step.options()); });
+  add("select", "Keep one signature and the chosen outputs", selectStep);
+  add("carry-state", "Select, run the initialiser, and turn variables into arguments and results", carryStateStep);
+  add("lower-for-execution", "Run the whole pipeline",
+      [](mlir::ModuleOp module, const Step& step) { lowerForExecution(module, step.options()); });
+  add("split-into-clusters", "Move groups of compilable ops into functions", splitStep);
+  return mlir::asMainReturnCode(mlir::MlirOptMain(argc, argv, "Runs Tensmith's passes on an MLIR file\n", registry));
+}
+
+} // namespace tensmith::passes

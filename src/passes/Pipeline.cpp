@@ -1,0 +1,97 @@
+#include "passes/Pipeline.h"
+
+#include "dialects/hub/Constants.h"
+#include "dialects/hub/Signature.h"
+#include "passes/Core.h"
+#include "passes/Rewrite.h"
+
+#include <mlir/IR/Diagnostics.h>
+
+#include <cstdlib>
+
+namespace tensmith::passes {
+namespace {
+
+using enum Role;
+
+constexpr Pass kFold{"fold", inferAndFold, Lowering};
+constexpr Pass kClean{"clean", clean, Lowering};
+
+constexpr Pass kPipeline[] = {
+    // Every later pass sees through nothing: it finds plain ops, exact shapes, and weights that are constants.
+    {"inline-calls", inlineCalls, Lowering},
+    {"inline-composites", inlineComposites, Lowering},
+    {"remove-labels", removeLabels, Lowering},
+    kFold,
+    kClean,
+
+    // Loops and recurrent layers. Their lowering may make quantised ops.
+
+    // Quantised types become integers.
+
+    kFold,
+    kClean,
+};
+
+void verifyAfter(const Pass& pass, mlir::ModuleOp module) {
+  std::string message;
+  const mlir::ScopedDiagnosticHandler handler(module.getContext(), [&](mlir::Diagnostic& diagnostic) {
+    if (message.empty()) message = diagnostic.str();
+  });
+  if (mlir::failed(mlir::verify(module))) fail("the pass '{}' left invalid IR: {}", pass.name, message);
+}
+
+void dump(mlir::ModuleOp module, const std::string& path) {
+  std::error_code error;
+  llvm::raw_fd_ostream file(path, error);
+  if (!error) {
+    module.print(file, mlir::OpPrintingFlags().elideLargeResourceString(0));
+    file.close();
+    error = file.error();
+    file.clear_error();
+  }
+  if (error) fail("cannot write '{}': {}", path, error.message());
+}
+
+/// A buffer can carry state only if its shape stays the same.
+void unpairChangingState(mlir::func::FuncOp function) {
+  for (const mlir::BlockArgument argument : function.getArguments()) {
+    const auto result = function.getArgAttrOfType<mlir::IntegerAttr>(argument.getArgNumber(), hub::kCarriedAttribute);
+    if (result && (!hub::hasStaticShape(argument) || result.getValue().uge(function.getNumResults()) ||
+                   function.getResultTypes()[result.getInt()] != argument.getType()))
+      function.removeArgAttr(argument.getArgNumber(), hub::kCarriedAttribute);
+  }
+}
+
+} // namespace
+
+llvm::ArrayRef<Pass> pipeline() { return kPipeline; }
+
+std::vector<llvm::StringRef> optimizationNames() {
+  std::vector<llvm::StringRef> names;
+  for (const Pass& pass : kPipeline)
+    if (pass.role == Optimization && !llvm::is_contained(names, pass.name)) names.push_back(pass.name);
+  return names;
+}
+
+void inferShapes(mlir::ModuleOp module) {
+  inlineCalls(module);
+  inferAndFold(module, {.fold = false});
+  removeDeadCode(module);
+}
+
+void lowerForExecution(mlir::ModuleOp module, const Options& options) {
+  const bool verifies = options.verify || std::getenv("TENSMITH_VERIFY") != nullptr;
+  const hub::BlobScope temporaries(module.getContext());
+  for (auto [index, pass] : llvm::enumerate(kPipeline)) {
+    if (pass.role == Optimization && options.disabled.contains(pass.name.str())) continue;
+    pass.run(module, options);
+    temporaries.releaseUnless(module);
+    if (!options.dumpFolder.empty())
+      dump(module, format("{}/{}{}-{}.mlir", options.dumpFolder, index < 10 ? "0" : "", index, pass.name));
+    if (verifies) verifyAfter(pass, module);
+  }
+  for (auto function : module.getOps<mlir::func::FuncOp>()) unpairChangingState(function);
+}
+
+} // namespace tensmith::passes
