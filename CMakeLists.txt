@@ -9,9 +9,10 @@ project(Tensmith VERSION 0.1.0 LANGUAGES C CXX)
 
 include(cmake/Toolchain.cmake)
 include(cmake/Library.cmake)
+include(cmake/Flatbuffers.cmake)
 
 # Each layer depends only on those before it.
-foreach(layer support dialects formats import reference passes target plan emit runtime codegen loader driver)
+foreach(layer support dialects formats reference import passes target plan emit runtime codegen loader driver)
   if(EXISTS "${PROJECT_SOURCE_DIR}/src/${layer}/CMakeLists.txt")
     add_subdirectory(src/${layer})
   endif()

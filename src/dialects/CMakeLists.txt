@@ -1,1 +1,2 @@
 add_subdirectory(hub)
+add_subdirectory(tfl)

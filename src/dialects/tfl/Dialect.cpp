@@ -1,0 +1,87 @@
+#include "dialects/tfl/Dialect.h"
+
+#include "dialects/tfl/OpTable.h"
+#include "dialects/tfl/Options.h"
+#include "support/Error.h"
+
+#include <llvm/ADT/TypeSwitch.h>
+#include <mlir/IR/DialectImplementation.h>
+
+#include "dialects/tfl/Dialect.cpp.inc"
+
+#define GET_TYPEDEF_CLASSES
+#include "dialects/tfl/Types.cpp.inc"
+#define GET_OP_CLASSES
+#include "dialects/tfl/Ops.cpp.inc"
+
+namespace tensmith::tfl {
+namespace {
+
+mlir::LogicalResult verifyBuiltin(mlir::Operation* op) {
+  try {
+    checkBuiltin(op);
+    return mlir::success();
+  } catch (const Error& error) {
+    return op->emitOpError(error.what());
+  }
+}
+
+std::string describeInputs(const Builtin& builtin) {
+  if (builtin.mostInputs == kAny) return format("{} or more inputs", builtin.leastInputs);
+  if (builtin.mostInputs != builtin.leastInputs)
+    return format("{} to {} inputs", builtin.leastInputs, builtin.mostInputs);
+  return format("{} input{}", builtin.leastInputs, builtin.leastInputs == 1 ? "" : "s");
+}
+
+} // namespace
+
+void TflDialect::initialize() {
+  addTypes<OtherType>();
+  addOperations<
+#define GET_OP_LIST
+#include "dialects/tfl/Ops.cpp.inc"
+      >();
+  for (const Builtin& builtin : builtins())
+    registerDynamicOp(mlir::DynamicOpDefinition::get(builtin.name.lower(), this, verifyBuiltin,
+                                                     [](mlir::Operation*) { return mlir::success(); }));
+}
+
+mlir::DictionaryAttr factsOf(mlir::Value tensor) {
+  mlir::Attribute facts;
+  if (auto result = mlir::dyn_cast<mlir::OpResult>(tensor)) {
+    auto all = result.getOwner()->getAttrOfType<mlir::ArrayAttr>(kTensorsAttribute);
+    if (all && result.getResultNumber() < all.size()) facts = all[result.getResultNumber()];
+  } else if (auto function = mlir::dyn_cast<mlir::func::FuncOp>(tensor.getParentBlock()->getParentOp())) {
+    facts = function.getArgAttr(mlir::cast<mlir::BlockArgument>(tensor).getArgNumber(), kTensorAttribute);
+  }
+  auto dictionary = mlir::dyn_cast_if_present<mlir::DictionaryAttr>(facts);
+  return dictionary ? dictionary : mlir::DictionaryAttr::get(tensor.getContext());
+}
+
+llvm::StringRef tensorName(mlir::Value tensor) {
+  auto name = factsOf(tensor).getAs<mlir::StringAttr>("name");
+  return name ? name.getValue() : "";
+}
+
+std::string sourceName(mlir::Operation* op) {
+  if (auto code = op->getAttrOfType<mlir::StringAttr>(kCustomCodeAttribute)) return code.str();
+  if (auto unknown = mlir::dyn_cast<UnknownOp>(op)) return format("BUILTIN_{}", unknown.getCode());
+  return op->getName().stripDialect().upper();
+}
+
+void checkBuiltin(mlir::Operation* op) {
+  const Builtin* builtin = findBuiltin(op->getName().getStringRef());
+  if (builtin == nullptr) fail("it is not a TFLite op");
+  const auto inputs = static_cast<int>(op->getNumOperands());
+  if (inputs < builtin->leastInputs || (builtin->mostInputs != kAny && inputs > builtin->mostInputs))
+    fail("it takes {}, but has {}", describeInputs(*builtin), inputs);
+  if (builtin->results != kAny && static_cast<int>(op->getNumResults()) != builtin->results)
+    fail("it gives {} output{}, but has {}", builtin->results, builtin->results == 1 ? "" : "s", op->getNumResults());
+  if (op->getNumRegions() != 0) fail("it takes no regions, but has {}", op->getNumRegions());
+  if (!llvm::all_of(op->getResultTypes(), llvm::IsaPred<mlir::TensorType>)) fail("its outputs must be tensors");
+  if (builtin->code == kCustomCode && !op->hasAttrOfType<mlir::StringAttr>(kCustomCodeAttribute))
+    fail("it needs the string '{}'", kCustomCodeAttribute);
+  checkOptions(*builtin, op->getAttrDictionary());
+}
+
+} // namespace tensmith::tfl

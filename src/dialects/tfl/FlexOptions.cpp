@@ -1,0 +1,83 @@
+// Flexbuffer maps as attributes.
+#include "dialects/tfl/Options.h"
+#include "support/Error.h"
+
+#include <flatbuffers/flexbuffers.h>
+#include <mlir/IR/Builders.h>
+
+namespace tensmith::tfl {
+namespace {
+
+class FlexReader {
+public:
+  FlexReader(mlir::MLIRContext* context, size_t bytes) : builder_(context), budget_(kSharingFactor * bytes) {}
+
+  mlir::Attribute read(flexbuffers::Reference value, int depth) {
+    spend(1);
+    if (depth > kMaxDepth) fail("its options nest deeper than {}", kMaxDepth);
+    if (value.IsBool()) return builder_.getBoolAttr(value.AsBool());
+    if (value.IsIntOrUint()) return builder_.getI64IntegerAttr(value.AsInt64());
+    if (value.IsFloat()) return builder_.getF64FloatAttr(value.AsDouble());
+    if (value.IsString() || value.IsBlob()) {
+      const flexbuffers::Blob blob = value.AsBlob();
+      return text({reinterpret_cast<const char*>(blob.data()), blob.size()});
+    }
+    if (value.IsMap()) return readMap(value.AsMap(), depth);
+    if (value.IsVector()) return readAll(value.AsVector(), depth);
+    if (value.IsTypedVector()) return readAll(value.AsTypedVector(), depth);
+    if (value.IsFixedTypedVector()) return readAll(value.AsFixedTypedVector(), depth);
+    return builder_.getUnitAttr();
+  }
+
+private:
+  static constexpr int kMaxDepth = 16;
+  /// Parts of a flexbuffer may be shared, so a small one can stand for an enormous tree.
+  static constexpr size_t kSharingFactor = 64;
+
+  void spend(size_t amount) {
+    if (amount > budget_) fail("its options expand to more than {} times their size", kSharingFactor);
+    budget_ -= amount;
+  }
+
+  mlir::StringAttr text(llvm::StringRef bytes) {
+    spend(bytes.size());
+    return builder_.getStringAttr(bytes);
+  }
+
+  template <class Vector>
+  mlir::Attribute readAll(Vector vector, int depth) {
+    llvm::SmallVector<mlir::Attribute> values;
+    for (size_t i = 0; i < vector.size(); ++i) values.push_back(read(vector[i], depth + 1));
+    return builder_.getArrayAttr(values);
+  }
+
+  mlir::Attribute readMap(const flexbuffers::Map& map, int depth) {
+    if (map.Keys().size() != map.size()) fail("its options have {} keys for {} values", map.Keys().size(), map.size());
+    mlir::NamedAttrList entries;
+    for (size_t i = 0; i < map.size(); ++i) {
+      const mlir::StringAttr key = text(map.Keys()[i].AsKey());
+      if (!key.empty()) entries.set(key, read(map.Values()[i], depth + 1));
+    }
+    return entries.getDictionary(builder_.getContext());
+  }
+
+  mlir::Builder builder_;
+  size_t budget_;
+};
+
+} // namespace
+
+mlir::DictionaryAttr readFlexOptions(llvm::ArrayRef<uint8_t> bytes, mlir::MLIRContext* context) {
+  if (bytes.empty()) return mlir::DictionaryAttr::get(context);
+  // The verifier accepts a key that runs to the end of the buffer, so the copy ends in zeros.
+  std::vector<uint8_t> copy(bytes.size() + sizeof(uint64_t));
+  llvm::copy(bytes, copy.begin());
+  std::vector<uint8_t> visited;
+  if (!flexbuffers::VerifyBuffer(copy.data(), bytes.size(), &visited) ||
+      !flexbuffers::GetRoot(copy.data(), bytes.size()).IsMap())
+    fail("its {} bytes of options are not a flexbuffer map", bytes.size());
+  const flexbuffers::Reference root = flexbuffers::GetRoot(copy.data(), bytes.size());
+  return mlir::cast<mlir::DictionaryAttr>(FlexReader(context, bytes.size()).read(root, 0));
+}
+
+} // namespace tensmith::tfl

@@ -1,0 +1,31 @@
+// Between the options of ops, as files store them, and attributes.
+//
+// Integers become i64, floats f32, enumerators their names, byte vectors strings, and other vectors dense arrays.
+#pragma once
+
+#include "dialects/tfl/OpTable.h"
+
+#include <flatbuffers/flatbuffers.h>
+#include <mlir/IR/BuiltinAttributes.h>
+
+namespace tensmith::tfl {
+
+/// The value of one of an operator's two unions of options.
+struct StoredOptions {
+  int tag;
+  const flatbuffers::Table* table;
+};
+
+/// Every scalar option of the op, and each string or vector that is there. As in TFLite, a table of another op counts
+/// as absent. Throws if `verifier` finds a field outside the file.
+mlir::DictionaryAttr readOptions(const Builtin& builtin, StoredOptions first, StoredOptions second,
+                                 flatbuffers::Verifier& verifier, mlir::MLIRContext* context);
+
+/// Throws unless the attributes without a dialect prefix are the op's options, with the right types.
+void checkOptions(const Builtin& builtin, mlir::DictionaryAttr attributes);
+
+/// A flexbuffer map, in which custom and composite ops keep their options; its vectors are arrays. Throws if it is
+/// damaged.
+mlir::DictionaryAttr readFlexOptions(llvm::ArrayRef<uint8_t> bytes, mlir::MLIRContext* context);
+
+} // namespace tensmith::tfl
