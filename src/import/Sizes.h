@@ -5,6 +5,10 @@
 
 namespace tensmith::import {
 
+/// Ends of a slice that lie beyond every axis.
+inline constexpr int64_t kPastEnd = std::numeric_limits<int64_t>::max();
+inline constexpr int64_t kBeforeStart = -kPastEnd;
+
 /// A number, or a vector of one i64 that the model computes.
 class Size {
 public:
@@ -34,6 +38,9 @@ using Sizes = llvm::SmallVector<Size, 6>;
 /// The value of something that follows from constants and fixed dimensions; an absent tensor for anything else.
 Tensor evaluateKnown(mlir::Value value);
 
+/// `value` itself, or a constant if evaluateKnown can tell what it holds.
+mlir::Value foldKnown(hub::Builder& builder, mlir::Value value);
+
 /// The dimensions of a ranked tensor.
 Sizes dimensionsOf(hub::Builder& builder, mlir::Value tensor);
 /// The elements of an integer tensor, which must have a fixed shape and few of them.
@@ -46,6 +53,10 @@ mlir::Value reshapeTo(hub::Builder& builder, mlir::Value input, llvm::ArrayRef<S
 mlir::Value broadcastTo(hub::Builder& builder, mlir::Value input, llvm::ArrayRef<Size> shape);
 /// Puts `count` axes of size 1 before `axis`.
 mlir::Value insertAxes(hub::Builder& builder, mlir::Value input, int64_t axis, int64_t count = 1);
+/// Drops axes of size 1.
+mlir::Value removeAxes(hub::Builder& builder, mlir::Value input, ShapeRef axes);
+/// Moves axis `from` to position `to`, and keeps the order of the others.
+mlir::Value moveAxis(hub::Builder& builder, mlir::Value input, int64_t from, int64_t to);
 /// hub.slice; empty `strides` mean ones.
 mlir::Value sliceBetween(hub::Builder& builder, mlir::Value input, llvm::ArrayRef<Size> begin, llvm::ArrayRef<Size> end,
                          ShapeRef strides = {});

@@ -7,7 +7,7 @@
 
 namespace tensmith::import::lite {
 
-class Subgraph;
+class Importer;
 
 using Values = llvm::SmallVector<mlir::Value>;
 
@@ -26,9 +26,10 @@ template <class... Arguments>
 /// past the end throws. Errors need not name the node.
 class Node : public hub::Builder {
 public:
-  Node(Subgraph& subgraph, mlir::Operation* source);
+  /// An absent input is null.
+  Node(Importer& importer, mlir::Operation* source, const mlir::OpBuilder& ir, Values inputs);
 
-  Subgraph& subgraph() const { return subgraph_; }
+  Importer& importer() const { return importer_; }
   mlir::Operation* source() const { return source_; }
 
   size_t inputCount() const { return inputs_.size(); }
@@ -42,12 +43,23 @@ public:
   Values inputs() const;
   /// The input as plain integers, even where the file gives it a scale. Throws for other types.
   mlir::Value integerInput(size_t index);
+  /// The same, as a constant if it follows from constants and fixed shapes.
+  mlir::Value sizeInput(size_t index);
   /// The value of an input that follows from constants and fixed shapes. Throws Unsupported for any other.
   Tensor knownInput(size_t index) const;
   Shape knownIntegers(size_t index) const;
   int64_t knownInteger(size_t index) const;
   /// Stores `value` in the variable tensor that is input `index`. Does nothing if that input is not a variable.
   void assignInput(size_t index, mlir::Value value);
+
+  /// The value of a resource tensor that stands for `name`, and the name for which an input stands.
+  mlir::Value handle(llvm::StringRef name);
+  std::string resourceInput(size_t index) const;
+  /// A name that only this op has, for state of its own.
+  std::string ownName() const;
+  /// State that all signatures share. It starts as zeros of `type`, unless it is assigned before it is read.
+  mlir::Value readVariable(llvm::StringRef name, mlir::Type type);
+  void assignVariable(llvm::StringRef name, mlir::Value value);
 
   size_t resultCount() const { return source_->getNumResults(); }
   /// The element type that the file gives a result.
@@ -72,23 +84,34 @@ public:
   Shape listOption(llvm::StringRef name);
   /// The raw options of a custom op.
   llvm::ArrayRef<uint8_t> customBytes() const;
+  /// Those of a custom op that stores a struct of `count` 32-bit integers, or more.
+  Shape customWords(size_t count) const;
+  /// The options `padding`, `stride_h`, `dilation_h_factor` and so on, for the axes that `letters` names.
+  hub::WindowOptions window(llvm::StringRef letters = "hw");
 
-  /// Applies the op's `fused_activation_function`, or the one named; the element type stays.
+  /// Applies the op's `fused_activation_function`; the element type stays.
   mlir::Value activate(mlir::Value value);
-  mlir::Value activate(mlir::Value value, llvm::StringRef function);
   /// `value` held within the bounds, which may be infinite. The result's `element` defaults to that of `value`.
   mlir::Value clamp(mlir::Value value, double low, double high, mlir::Type element = {});
   /// A scalar of any element type that holds zero, which is the zero point if it is quantised.
   mlir::Value zero(mlir::Type element);
   /// The stored integers of a quantised value, or any other value as it is.
   mlir::Value stored(mlir::Value value);
+  /// The same integers under another element type. Throws if that stores others.
+  mlir::Value retype(mlir::Value value, mlir::Type element, llvm::StringRef role);
+  /// Fills an empty region. `define` builds its ops with this node, and returns what it yields.
+  void fillRegion(mlir::Region& region, mlir::TypeRange arguments, llvm::function_ref<Values(mlir::ValueRange)> define);
   /// A hub.composite with the op's name and options. `define` builds its region with this node, from its arguments.
   Values composite(mlir::ValueRange inputs, llvm::function_ref<Values(mlir::ValueRange)> define);
+  /// A composite of all inputs with one result. `define` sees floats where the op has quantised types.
+  mlir::Value realComposite(llvm::function_ref<mlir::Value(mlir::ValueRange)> define);
+
+  /// Null if it is missing.
+  mlir::Attribute option(llvm::StringRef name) { return options().get(name); }
+  mlir::DictionaryAttr options();
 
 private:
-  mlir::Attribute option(llvm::StringRef name);
-
-  Subgraph& subgraph_;
+  Importer& importer_;
   mlir::Operation* source_;
   Values inputs_;
   Values results_;
@@ -97,5 +120,7 @@ private:
 
 /// An axis that may count from the end, as one that does not. Throws if it is outside `rank`.
 int64_t normalizeAxis(int64_t axis, int64_t rank);
+/// What a TFLite struct of options means by its `padding` field.
+hub::Padding paddingOfWord(int64_t word);
 
 } // namespace tensmith::import::lite

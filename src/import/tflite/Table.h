@@ -20,10 +20,9 @@ Family indexingOps();
 Family layoutOps();
 Family reductionOps();
 Family slicingOps();
-Family stablehloOps();
 Family windowOps();
 
-/// Null for an op that no family has.
-const OpRow* findRow(llvm::StringRef name);
+/// Null for a tfl op that no family has.
+const OpRow* findRow(mlir::Operation* op);
 
 } // namespace tensmith::import::lite

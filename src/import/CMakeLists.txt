@@ -1,0 +1,1 @@
+tensmith_library(import PCH hub SOURCES *.cpp */*.cpp LINKS tensmith-tfl tensmith-reference)

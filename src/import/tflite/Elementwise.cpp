@@ -1,0 +1,172 @@
+// Functions of single elements, with broadcasting.
+#include "import/Sizes.h"
+#include "import/tflite/Table.h"
+
+namespace tensmith::import::lite {
+namespace {
+
+using hub::Fn;
+using mlir::Value;
+
+/// TFLite computes with 32-bit integers as they are, even where a tensor of them has a scale.
+bool ignoresScale(mlir::Type element) { return sizeOf(hub::dtypeOf(element)) >= 4; }
+
+Value arithmeticOf(Node& node, Fn fn, Values operands) {
+  const auto plain = [&](Value value) { return ignoresScale(value.getType()) || !hub::isQuantized(value); };
+  if (llvm::none_of(operands, plain)) return node.map(fn, operands, node.element());
+  for (Value& operand : operands) operand = node.stored(operand);
+  return node.map(fn, operands);
+}
+
+template <Fn Function>
+void arithmetic(Node& node) {
+  node.setResult(arithmeticOf(node, Function, node.inputs()));
+}
+
+template <Fn Function>
+void activated(Node& node) {
+  node.setResult(node.activate(arithmeticOf(node, Function, node.inputs())));
+}
+
+/// A function that TFLite applies to the stored integers of quantised tensors.
+template <Fn Function>
+void raw(Node& node) {
+  node.setResult(
+      node.map(Function, llvm::map_to_vector(node.inputs(), [&](Value input) { return node.stored(input); })));
+}
+
+template <int Low, int High>
+void importRelu(Node& node) {
+  node.setResult(
+      node.clamp(node.input(), Low, High == std::numeric_limits<int>::max() ? HUGE_VAL : High, node.element()));
+}
+
+void importLeakyRelu(Node& node) {
+  const DType type = isFloat(hub::dtypeOf(node.input())) ? hub::dtypeOf(node.input()) : DType::F32;
+  node.setResult(node.map(Fn::Prelu, {node.input(), node.real(node.floatOption("alpha"), type)}, node.element()));
+}
+
+void importGelu(Node& node) {
+  node.setResult(arithmeticOf(node, node.boolOption("approximate") ? Fn::GeluTanh : Fn::Gelu, node.inputs()));
+}
+
+void importAddN(Node& node) {
+  const auto sum = [&](mlir::ValueRange terms) {
+    Value total = terms.front();
+    for (const Value term : terms.drop_front()) total = arithmeticOf(node, Fn::Add, {total, term});
+    return total;
+  };
+  node.setResult(hub::isQuantized(node.input()) && !ignoresScale(node.element()) ? node.realComposite(sum)
+                                                                                 : sum(node.inputs()));
+}
+
+/// The first SELECT also takes a vector of conditions, one for each row.
+void importSelect(Node& node) {
+  Value condition = node.input(0);
+  const int64_t rank = hub::rankOf(node.input(1));
+  if (hub::rankOf(condition) == 1 && rank > 1) condition = insertAxes(node, condition, 1, rank - 1);
+  node.setResult(node.map(Fn::Select, {condition, node.stored(node.input(1)), node.stored(node.input(2))}));
+}
+
+void importCast(Node& node) { node.setResult(node.cast(node.stored(node.input()), hub::dtypeOf(node.element()))); }
+void importBitcast(Node& node) { node.setResult(node.bitcast(node.input(), node.element())); }
+
+void importQuantize(Node& node) {
+  if (!mlir::isa<mlir::quant::QuantizedType>(node.element())) fail("its output has no scale");
+  if (!hub::isQuantized(node.input()) && hub::dtypeOf(node.input()) != DType::F32)
+    fail("its input must hold float32 or have a scale, but holds plain {}", nameOf(hub::dtypeOf(node.input())));
+  node.setResult(node.map(Fn::Quantize, node.input(), node.element()));
+}
+
+void importDequantize(Node& node) {
+  const Value input = node.input();
+  if (!hub::isQuantized(input) && !isFloat(hub::dtypeOf(input)))
+    fail("its {} input has no scale", nameOf(hub::dtypeOf(input)));
+  node.setResult(hub::isQuantized(input) ? node.map(Fn::Dequantize, input, node.type(DType::F32))
+                                         : node.cast(input, DType::F32));
+}
+
+/// The range moves by less than a step, so that zero is one of its levels.
+void importFakeQuant(Node& node) {
+  const int64_t bits = node.intOption("num_bits");
+  const auto low = static_cast<float>(node.floatOption("min"));
+  const auto high = static_cast<float>(node.floatOption("max"));
+  if (bits < 2 || bits > 16) fail("it must have from 2 to 16 bits, but has {}", bits);
+  if (!std::isless(low, high)) fail("its range from {} to {} is empty", low, high);
+  const float first = node.boolOption("narrow_range") ? 1 : 0;
+  const auto last = static_cast<float>((1 << bits) - 1);
+  const float step = (high - low) / (last - first);
+  const float zero = std::round(std::clamp(first - low / step, first, last));
+  node.setResult(node.realComposite([&](mlir::ValueRange inputs) {
+    const Value bottom = node.real((first - zero) * step);
+    const Value above = node.map(Fn::Sub, {node.clamp(inputs[0], (first - zero) * step, (last - zero) * step), bottom});
+    const Value level = node.map(Fn::RoundAway, node.map(Fn::Mul, {above, node.real(1 / step)}));
+    return node.map(Fn::Add, {node.map(Fn::Mul, {level, node.real(step)}), bottom});
+  }));
+}
+
+constexpr OpRow kRows[] = {
+    {"ABS", arithmetic<Fn::Abs>},
+    {"ADD", activated<Fn::Add>},
+    {"ADD_N", importAddN},
+    {"ATAN2", arithmetic<Fn::Atan2>},
+    {"BITCAST", importBitcast},
+    {"BITWISE_XOR", raw<Fn::Xor>},
+    {"CAST", importCast},
+    {"CEIL", arithmetic<Fn::Ceil>},
+    {"COMPLEX_ABS", arithmetic<Fn::Magnitude>},
+    {"COS", arithmetic<Fn::Cos>},
+    {"DEQUANTIZE", importDequantize},
+    {"DIV", activated<Fn::Div>},
+    {"ELU", arithmetic<Fn::Elu>},
+    {"EQUAL", arithmetic<Fn::Equal>},
+    {"EXP", arithmetic<Fn::Exp>},
+    {"FAKE_QUANT", importFakeQuant},
+    {"FLOOR", arithmetic<Fn::Floor>},
+    {"FLOOR_DIV", raw<Fn::FloorDiv>},
+    {"FLOOR_MOD", raw<Fn::FloorMod>},
+    {"GELU", importGelu},
+    {"GREATER", arithmetic<Fn::Greater>},
+    {"GREATER_EQUAL", arithmetic<Fn::GreaterEqual>},
+    {"HARD_SWISH", arithmetic<Fn::HardSwish>},
+    {"IMAG", arithmetic<Fn::Imag>},
+    {"LEAKY_RELU", importLeakyRelu},
+    {"LESS", arithmetic<Fn::Less>},
+    {"LESS_EQUAL", arithmetic<Fn::LessEqual>},
+    {"LOG", arithmetic<Fn::Log>},
+    {"LOGICAL_AND", raw<Fn::And>},
+    {"LOGICAL_NOT", raw<Fn::Not>},
+    {"LOGICAL_OR", raw<Fn::Or>},
+    {"LOGISTIC", arithmetic<Fn::Logistic>},
+    {"MAXIMUM", raw<Fn::Maximum>},
+    {"MINIMUM", raw<Fn::Minimum>},
+    {"MUL", activated<Fn::Mul>},
+    {"NEG", raw<Fn::Neg>},
+    {"NOT_EQUAL", arithmetic<Fn::NotEqual>},
+    {"POW", arithmetic<Fn::Pow>},
+    {"PRELU", arithmetic<Fn::Prelu>},
+    {"QUANTIZE", importQuantize},
+    {"REAL", arithmetic<Fn::Real>},
+    {"RELU", importRelu<0, std::numeric_limits<int>::max()>},
+    {"RELU6", importRelu<0, 6>},
+    {"RELU_0_TO_1", importRelu<0, 1>},
+    {"RELU_N1_TO_1", importRelu<-1, 1>},
+    {"RIGHT_SHIFT", raw<Fn::ShiftRight>},
+    {"ROUND", arithmetic<Fn::RoundEven>},
+    {"RSQRT", arithmetic<Fn::Rsqrt>},
+    {"SELECT", importSelect},
+    {"SELECT_V2", raw<Fn::Select>},
+    {"SIGN", arithmetic<Fn::Sign>},
+    {"SIN", arithmetic<Fn::Sin>},
+    {"SQRT", arithmetic<Fn::Sqrt>},
+    {"SQUARE", arithmetic<Fn::Square>},
+    {"SQUARED_DIFFERENCE", arithmetic<Fn::SquaredDifference>},
+    {"SUB", activated<Fn::Sub>},
+    {"TANH", arithmetic<Fn::Tanh>},
+};
+
+} // namespace
+
+Family elementwiseOps() { return kRows; }
+
+} // namespace tensmith::import::lite

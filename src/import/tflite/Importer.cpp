@@ -1,0 +1,272 @@
+#include "import/tflite/Importer.h"
+
+#include "dialects/hub/Nodes.h"
+#include "dialects/hub/Signature.h"
+#include "dialects/tfl/Dialect.h"
+#include "dialects/tfl/Sparse.h"
+#include "import/Import.h"
+#include "import/tflite/Table.h"
+
+#include <llvm/ADT/ScopeExit.h>
+#include <mlir/IR/TypeUtilities.h>
+
+namespace tensmith::import::lite {
+namespace {
+
+using mlir::Value;
+using mlir::func::FuncOp;
+
+constexpr size_t kMaxNesting = 64;
+constexpr int64_t kInliningFactor = 64;
+constexpr int64_t kLeastBudget = 100'000;
+
+tfl::OtherType foreignElement(mlir::Type type) {
+  return mlir::dyn_cast<tfl::OtherType>(mlir::getElementTypeOrSelf(type));
+}
+
+void requireKnownElements(mlir::TypeRange types) {
+  for (const mlir::Type type : types)
+    if (foreignElement(type) && !isResource(type)) unsupported("it has a tensor of {}", foreignElement(type).getKind());
+}
+
+/// The names that a signature gives to a position, then the tensor's own.
+mlir::ArrayAttr namesOf(mlir::ArrayAttr ports, size_t position, Value tensor) {
+  llvm::SmallVector<llvm::StringRef> names;
+  for (const mlir::Attribute entry : ports ? ports.getValue() : llvm::ArrayRef<mlir::Attribute>()) {
+    auto port = mlir::cast<mlir::DictionaryAttr>(entry);
+    if (std::cmp_equal(port.getAs<mlir::IntegerAttr>("position").getInt(), position))
+      names.push_back(port.getAs<mlir::StringAttr>("name").getValue());
+  }
+  if (!llvm::is_contained(names, tfl::tensorName(tensor))) names.push_back(tfl::tensorName(tensor));
+  llvm::erase(names, "");
+  return mlir::Builder(tensor.getContext()).getStrArrayAttr(names);
+}
+
+std::string freshName(llvm::StringSet<>& taken, llvm::StringRef wanted) {
+  std::string name = wanted.str();
+  for (int suffix = 1; !taken.insert(name).second; ++suffix) name = format("{}_{}", wanted, suffix);
+  return name;
+}
+
+Value constantFor(mlir::Operation* source, hub::Builder& builder) {
+  builder.location = source->getLoc();
+  const mlir::Type type = source->getResult(0).getType();
+  if (isResource(type)) fail("the resource '{}' has constant data", tfl::tensorName(source->getResult(0)));
+  if (auto sparse = mlir::dyn_cast<tfl::SparseConstantOp>(source))
+    return hub::atNode(source,
+                       [&] { return builder.constant(tfl::densify(sparse), mlir::getElementTypeOrSelf(type)); });
+  const mlir::ElementsAttr value = mlir::cast<tfl::ConstantOp>(source).getValue();
+  return hub::ConstantOp::create(builder.ir, builder.location, foreignElement(type) ? value.getType() : type, value);
+}
+
+} // namespace
+
+bool isResource(mlir::Type type) { return foreignElement(type) && foreignElement(type).getKind() == "RESOURCE"; }
+
+mlir::TensorType hubTypeOf(mlir::Type type) {
+  auto tensor = mlir::cast<mlir::TensorType>(type);
+  if (isResource(type)) return mlir::RankedTensorType::get({}, hub::typeFor(DType::I32, type.getContext()));
+  return foreignElement(type) ? tensor.cloneWith(std::nullopt, hub::typeFor(DType::U8, type.getContext())) : tensor;
+}
+
+/// A signature. The arrays of ports are null for a subgraph that has none.
+struct Importer::Entry {
+  std::string key;
+  int64_t subgraph;
+  mlir::ArrayAttr inputs, outputs;
+};
+
+/// One inlining of a subgraph.
+struct Importer::Scope {
+  hub::Builder builder;
+  mlir::IRMapping values;
+  /// The tensors that depend on an opaque op. Their shapes are only what the file declares, which may be stale.
+  llvm::DenseSet<Value> doubtful;
+};
+
+Importer::Importer(mlir::ModuleOp source) : source_(source), budget_(kLeastBudget) {
+  for (FuncOp function : source.getOps<FuncOp>()) {
+    subgraphs_.push_back(function);
+    budget_ += kInliningFactor * std::ssize(function.front().getOperations());
+  }
+}
+
+FuncOp Importer::subgraph(int64_t index) const {
+  if (index < 0 || index >= std::ssize(subgraphs_))
+    fail("there is no subgraph {}, only {} of them", index, subgraphs_.size());
+  return subgraphs_[index];
+}
+
+std::string Importer::nameOf(mlir::Operation* source) {
+  return format("{}#{}", hub::nodeName(source->getLoc()), serials_.try_emplace(source, serials_.size()).first->second);
+}
+
+std::vector<Importer::Entry> Importer::entries() const {
+  std::vector<Entry> found;
+  if (auto signatures = source_->getAttrOfType<mlir::ArrayAttr>(tfl::kSignaturesAttribute))
+    for (auto signature : signatures.getAsRange<mlir::DictionaryAttr>())
+      found.push_back({signature.getAs<mlir::StringAttr>("key").str(),
+                       signature.getAs<mlir::IntegerAttr>("subgraph").getInt(),
+                       signature.getAs<mlir::ArrayAttr>("inputs"), signature.getAs<mlir::ArrayAttr>("outputs")});
+  if (std::ranges::find(found, 0, &Entry::subgraph) == found.end()) found.push_back({"", 0});
+  return found;
+}
+
+mlir::OwningOpRef<mlir::ModuleOp> Importer::run() {
+  mlir::OpBuilder ir(source_.getContext());
+  mlir::OwningOpRef<mlir::ModuleOp> module;
+  const std::vector<Entry> signatures = entries();
+  auto preferred = std::ranges::find(signatures, "serving_default", &Entry::key);
+  if (preferred == signatures.end()) preferred = std::ranges::find(signatures, 0, &Entry::subgraph);
+  do {
+    module = mlir::ModuleOp::create(source_.getLoc());
+    ir.setInsertionPointToEnd(module->getBody());
+    llvm::StringSet<> taken;
+    const auto addFunction = [&](llvm::StringRef name) {
+      auto function = FuncOp::create(ir, source_.getLoc(), freshName(taken, name), ir.getFunctionType({}, {}));
+      function.addEntryBlock();
+      return function;
+    };
+    std::vector<FuncOp> functions;
+    for (const Entry& entry : signatures) functions.push_back(addFunction(entry.key.empty() ? "main" : entry.key));
+    initializer_ = addFunction("initialize");
+    initializer_.setPrivate();
+    initialized_.clear();
+    variables_.startRound(*module);
+    for (auto [entry, function] : llvm::zip(signatures, functions)) importEntry(entry, function);
+    (*module)->setAttr(hub::kDefaultEntryAttribute,
+                       mlir::FlatSymbolRefAttr::get(functions[preferred - signatures.begin()]));
+  } while (variables_.stale());
+  if (initialized_.empty()) {
+    initializer_.erase();
+  } else {
+    ir.setInsertionPointToEnd(&initializer_.front());
+    mlir::func::ReturnOp::create(ir, source_.getLoc());
+    (*module)->setAttr(hub::kInitializerAttribute, mlir::FlatSymbolRefAttr::get(initializer_));
+  }
+  return module;
+}
+
+void Importer::importEntry(const Entry& entry, FuncOp function) {
+  FuncOp source = subgraph(entry.subgraph);
+  mlir::Block& body = function.front();
+  for (const mlir::Type type : source.getArgumentTypes()) body.addArgument(hubTypeOf(type), source.getLoc());
+  hub::Builder builder(mlir::OpBuilder::atBlockEnd(&body), source.getLoc());
+  const Values outputs = importBody(entry.subgraph, builder, body.getArguments(), true);
+  auto end = mlir::func::ReturnOp::create(builder.ir, source.getLoc(), outputs);
+  function.setType(builder.ir.getFunctionType(body.getArgumentTypes(), end.getOperandTypes()));
+  const auto name = [&](mlir::ArrayAttr ports, mlir::ValueRange tensors) {
+    llvm::SmallVector<mlir::DictionaryAttr> attributes;
+    for (auto [position, tensor] : llvm::enumerate(tensors)) {
+      const mlir::ArrayAttr names = namesOf(ports, position, tensor);
+      attributes.push_back(builder.ir.getDictionaryAttr(
+          names.empty() ? mlir::NamedAttrList() : mlir::NamedAttrList({{hub::kNamesAttribute, names}})));
+    }
+    return attributes;
+  };
+  function.setAllArgAttrs(name(entry.inputs, source.getArguments()));
+  function.setAllResultAttrs(name(entry.outputs, source.front().getTerminator()->getOperands()));
+}
+
+void Importer::initializeWith(int64_t index) {
+  if (subgraph(index).getNumResults() != 0)
+    fail("subgraph {} initialises the model, but has {} outputs", index, subgraph(index).getNumResults());
+  if (!initialized_.insert(index).second) return;
+  hub::Builder builder(mlir::OpBuilder::atBlockEnd(&initializer_.front()), source_.getLoc());
+  inlineSubgraph(index, builder, {});
+}
+
+Values Importer::inlineSubgraph(int64_t index, hub::Builder& builder, mlir::ValueRange arguments) {
+  const llvm::ArrayRef<mlir::Type> declared = subgraph(index).getArgumentTypes();
+  if (declared.size() != arguments.size())
+    fail("subgraph {} has {} inputs, but is given {}", index, declared.size(), arguments.size());
+  Values retyped;
+  for (auto [position, argument, type] : llvm::enumerate(arguments, declared)) {
+    const mlir::Type element = hubTypeOf(type).getElementType();
+    if (hub::dtypeOf(element) != hub::dtypeOf(argument))
+      fail("input {} of subgraph {} holds {}, but is given {}", position, index,
+           tensmith::nameOf(hub::dtypeOf(element)), tensmith::nameOf(hub::dtypeOf(argument)));
+    retyped.push_back(builder.bitcast(argument, element));
+  }
+  return importBody(index, builder, retyped, false);
+}
+
+Values Importer::importBody(int64_t index, hub::Builder& builder, mlir::ValueRange arguments, bool labelled) {
+  if (llvm::is_contained(active_, index)) fail("subgraph {} runs itself, and recursion is not supported", index);
+  if (active_.size() > kMaxNesting) fail("subgraphs nest deeper than the limit of {}", kMaxNesting);
+  active_.push_back(index);
+  const llvm::scope_exit leave([&] { active_.pop_back(); });
+  mlir::Block& body = subgraph(index).front();
+  Scope scope{builder};
+  scope.values.map(body.getArguments(), arguments);
+  for (mlir::Operation& op : body.without_terminator()) {
+    if (--budget_ < 0) fail("inlining its subgraphs makes the model more than {} times as large", kInliningFactor);
+    if (mlir::isa<tfl::ConstantOp, tfl::SparseConstantOp>(op)) {
+      scope.values.map(op.getResult(0), constantFor(&op, scope.builder));
+    } else if (!mlir::isa<tfl::VariableOp, tfl::AbsentOp>(op)) {
+      scope.builder.location = op.getLoc();
+      const Values results = hub::atNode(&op, [&] { return importOp(&op, scope); });
+      for (auto [tensor, result] : llvm::zip(op.getResults(), results)) {
+        const llvm::StringRef name = labelled && !isResource(tensor.getType()) ? tfl::tensorName(tensor) : "";
+        scope.values.map(
+            tensor, name.empty() ? result : scope.builder.make<hub::LabelOp>(hub::elementTypeOf(result), result, name));
+      }
+    }
+  }
+  return llvm::map_to_vector(body.getTerminator()->getOperands(), [&](Value tensor) { return valueOf(tensor, scope); });
+}
+
+Value Importer::readTensor(hub::Builder& builder, mlir::Operation* variable) {
+  const Value tensor = variable->getResult(0);
+  mlir::TensorType type = hubTypeOf(tensor.getType());
+  if (auto stored = tfl::factsOf(tensor).getAs<mlir::DenseI64ArrayAttr>("shape"))
+    type = type.clone(stored.asArrayRef());
+  return variables_.read(builder, nameOf(variable), type);
+}
+
+Value Importer::valueOf(Value source, Scope& scope) {
+  if (auto variable = source.getDefiningOp<tfl::VariableOp>()) return readTensor(scope.builder, variable);
+  return scope.values.lookupOrNull(source);
+}
+
+Values Importer::importOp(mlir::Operation* op, Scope& scope) {
+  Values inputs = llvm::map_to_vector(op->getOperands(), [&](Value tensor) { return valueOf(tensor, scope); });
+  const bool doubtful = llvm::any_of(op->getOperands(), [&](Value tensor) { return scope.doubtful.contains(tensor); });
+  const int64_t opaqueBefore = opaqueCount_;
+  const llvm::scope_exit spreadDoubt([&] {
+    if (doubtful || opaqueCount_ != opaqueBefore) scope.doubtful.insert_range(op->getResults());
+  });
+  mlir::Block* block = scope.builder.ir.getBlock();
+  const mlir::Operation* mark = block->empty() ? nullptr : &block->back();
+  const std::string kind = tfl::sourceName(op);
+  mlir::StringAttr reason;
+  try {
+    if (const OpRow* row = findRow(op)) {
+      requireKnownElements(op->getOperandTypes());
+      requireKnownElements(op->getResultTypes());
+      Node node(*this, op, scope.builder.ir, inputs);
+      row->import(node);
+      if (node.results().size() != op->getNumResults()) fail("it gives no outputs, but has {}", op->getNumResults());
+      return node.results();
+    }
+  } catch (const Unsupported& error) {
+    reason = scope.builder.ir.getStringAttr(error.what());
+  } catch (const Error&) {
+    if (!doubtful) throw;
+    reason = scope.builder.ir.getStringAttr("its input comes from an op that is not supported");
+  }
+  while (!block->empty() && &block->back() != mark) block->back().erase();
+  ++opaqueCount_;
+  llvm::erase(inputs, Value());
+  const auto types =
+      llvm::map_to_vector(op->getResultTypes(), [](mlir::Type type) -> mlir::Type { return hubTypeOf(type); });
+  return hub::OpaqueOp::create(scope.builder.ir, op->getLoc(), types, inputs, kind, reason).getOutputs();
+}
+
+} // namespace tensmith::import::lite
+
+namespace tensmith::import {
+
+mlir::OwningOpRef<mlir::ModuleOp> fromTflite(mlir::ModuleOp source) { return lite::Importer(source).run(); }
+
+} // namespace tensmith::import
