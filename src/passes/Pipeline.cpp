@@ -4,6 +4,7 @@
 #include "dialects/hub/Signature.h"
 #include "passes/Core.h"
 #include "passes/Rewrite.h"
+#include "passes/quantization/Quantization.h"
 
 #include <mlir/IR/Diagnostics.h>
 
@@ -20,6 +21,7 @@ constexpr Pass kClean{"clean", clean, Lowering};
 constexpr Pass kPipeline[] = {
     // Every later pass sees through nothing: it finds plain ops, exact shapes, and weights that are constants.
     {"inline-calls", inlineCalls, Lowering},
+    {"lower-quantized-composites", lowerQuantizedComposites, Lowering}, // while they still have their names
     {"inline-composites", inlineComposites, Lowering},
     {"remove-labels", removeLabels, Lowering},
     kFold,
@@ -27,7 +29,11 @@ constexpr Pass kPipeline[] = {
 
     // Loops and recurrent layers. Their lowering may make quantised ops.
 
-    // Quantised types become integers.
+    // Quantised types become integers. Tables are made of formulas whose other operands are folded to constants.
+    {"lower-quantized", lowerQuantized, Lowering},
+    kFold,
+    kClean,
+    {"merge-lookups", mergeIntoLookups, Optimization},
 
     kFold,
     kClean,
