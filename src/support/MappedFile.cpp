@@ -33,4 +33,8 @@ llvm::ArrayRef<std::byte> MappedFile::bytes() const {
   return {reinterpret_cast<const std::byte*>(buffer_->getBufferStart()), buffer_->getBufferSize()};
 }
 
+llvm::StringRef MappedFile::text() const { return buffer_->getBuffer(); }
+
+void MappedFile::evict() const { buffer_->dontNeedIfMmap(); }
+
 } // namespace tensmith

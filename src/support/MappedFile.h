@@ -2,6 +2,7 @@
 #pragma once
 
 #include <llvm/ADT/ArrayRef.h>
+#include <llvm/ADT/StringRef.h>
 
 #include <cstddef>
 #include <memory>
@@ -26,6 +27,9 @@ public:
 
   std::string path() const;
   llvm::ArrayRef<std::byte> bytes() const;
+  llvm::StringRef text() const;
+  /// Takes the pages of a mapped file out of this process's memory. They come back when they are next read.
+  void evict() const;
 
 private:
   std::unique_ptr<llvm::MemoryBuffer> buffer_;

@@ -1,0 +1,36 @@
+// An output file that appears whole or not at all.
+#pragma once
+
+#include <llvm/ADT/ArrayRef.h>
+#include <llvm/ADT/StringRef.h>
+
+#include <cstddef>
+#include <string>
+
+namespace tensmith {
+
+/// Writes under a temporary name beside `path`. Without commit(), that file is removed and `path` stays as it was.
+/// Every method throws an Error that names `path`.
+class AtomicFile {
+public:
+  explicit AtomicFile(std::string path);
+  ~AtomicFile();
+  AtomicFile(const AtomicFile&) = delete;
+  AtomicFile& operator=(const AtomicFile&) = delete;
+
+  void write(llvm::StringRef bytes);
+  void write(llvm::ArrayRef<std::byte> bytes);
+  void commit();
+
+private:
+  [[noreturn]] void failWithErrno() const;
+
+  std::string path_;
+  std::string temporary_;
+  int descriptor_ = -1;
+};
+
+/// Creates the folder and its parents, unless they exist.
+void makeFolder(const std::string& path);
+
+} // namespace tensmith
