@@ -21,10 +21,6 @@ std::vector<TensorType> typesOf(mlir::TypeRange types) {
 
 int64_t bytesOf(const TensorType& type) { return elementCount(type.shape) * sizeOf(type.type); }
 
-Region allocate(int64_t bytes, bool guarded) {
-  return guarded ? Region::guarded(bytes, runtime::kRegionAlignment) : Region::plain(bytes);
-}
-
 Region guardedBuffer(const TensorType& type) { return Region::guarded(bytesOf(type), sizeOf(type.type)); }
 
 void bindBuffers(const char* role, llvm::ArrayRef<TensorType> types, llvm::ArrayRef<Tensor> tensors,
@@ -50,17 +46,26 @@ Interface Interface::of(mlir::func::FuncOp function) {
   return interface;
 }
 
-Executable::Executable(const codegen::Program& program, Interface interface, LoadOptions options)
+Region placeWeights(std::vector<codegen::WeightChunk> chunks, int64_t bytes, bool guarded) {
+  Region weights = Region::forProgram(bytes, guarded);
+  for (codegen::WeightChunk& chunk : chunks) {
+    if (chunk.offset < 0 || chunk.data.byteSize() > bytes - chunk.offset)
+      fail("{} bytes of weights at {} do not fit a region of {}", chunk.data.byteSize(), chunk.offset, bytes);
+    std::memcpy(weights.data() + chunk.offset, chunk.data.data(), chunk.data.byteSize());
+    chunk.data = {};
+  }
+  return weights;
+}
+
+Executable::Executable(const codegen::Program& program, Interface interface, const LoadOptions& options)
+    : Executable(program, placeWeights(program.weights, program.weightBytes, options.guarded), std::move(interface),
+                 options) {}
+
+Executable::Executable(const codegen::Program& program, Region weights, Interface interface, LoadOptions options)
     : interface_(std::move(interface)), options_(std::move(options)), object_(program.object, runtime::kEntrySymbol),
-      weightBytes_(program.weightBytes), arenaBytes_(program.arenaBytes),
-      weights_(allocate(weightBytes_, options_.guarded)), arena_(allocate(arenaBytes_, options_.guarded)),
+      weights_(std::move(weights)), arena_(Region::forProgram(program.arenaBytes, options_.guarded)),
       kernels_(program.kernels), faults_(program.faults), arguments_(interface_.arguments.size()),
       results_(interface_.results.size()), times_(kernels_.size()) {
-  for (const codegen::WeightChunk& chunk : program.weights) {
-    if (chunk.offset < 0 || chunk.data.byteSize() > weightBytes_ - chunk.offset)
-      fail("{} bytes of weights at {} do not fit a region of {}", chunk.data.byteSize(), chunk.offset, weightBytes_);
-    std::memcpy(weights_.data() + chunk.offset, chunk.data.data(), chunk.data.byteSize());
-  }
   weights_.makeReadOnly();
   interface_.carriedBy.resize(arguments_.size(), Interface::kNotCarried);
 
@@ -136,7 +141,7 @@ void Executable::enterGuarded() {
   frame.results = results.data();
   enter(frame);
 
-  if (!arena_.marginsIntact()) fail("the compiled code wrote outside its arena of {} bytes", arenaBytes_);
+  if (!arena_.marginsIntact()) fail("the compiled code wrote outside its arena of {} bytes", arena_.size());
   for (const auto [index, copy] : llvm::enumerate(resultCopies)) {
     if (!copy.marginsIntact()) fail("the compiled code wrote outside result {}", index);
     std::memcpy(results_[index], copy.data(), bytesOf(interface_.results[index]));

@@ -41,11 +41,16 @@ struct KernelTime {
   std::chrono::nanoseconds total{0};
 };
 
+/// The weights region of a program. Each chunk is let go as soon as it is copied.
+Region placeWeights(std::vector<codegen::WeightChunk> chunks, int64_t bytes, bool guarded);
+
 /// It has one arena, so it serves one run at a time.
 class Executable {
 public:
   /// Copies what it needs of the program.
-  Executable(const codegen::Program& program, Interface interface, LoadOptions options = {});
+  Executable(const codegen::Program& program, Interface interface, const LoadOptions& options = {});
+  /// Takes `weights` in place of the program's chunks.
+  Executable(const codegen::Program& program, Region weights, Interface interface, LoadOptions options);
   Executable(const Executable&) = delete;
   Executable& operator=(const Executable&) = delete;
 
@@ -58,8 +63,8 @@ public:
   void repeat(int64_t count);
 
   const Interface& interface() const { return interface_; }
-  int64_t arenaBytes() const { return arenaBytes_; }
-  int64_t weightBytes() const { return weightBytes_; }
+  int64_t arenaBytes() const { return arena_.size(); }
+  int64_t weightBytes() const { return weights_.size(); }
   llvm::ArrayRef<codegen::KernelSummary> kernels() const { return kernels_; }
   /// One for each kernel, summed over the runs since the last clearTimes().
   llvm::ArrayRef<KernelTime> times() const { return times_; }
@@ -74,8 +79,6 @@ private:
   Interface interface_;
   LoadOptions options_;
   LinkedObject object_;
-  int64_t weightBytes_;
-  int64_t arenaBytes_;
   Region weights_;
   Region arena_;
   std::vector<codegen::KernelSummary> kernels_;

@@ -1,5 +1,6 @@
 #include "loader/Region.h"
 
+#include "runtime/Abi.h"
 #include "support/Error.h"
 #include "support/Shape.h"
 
@@ -57,6 +58,10 @@ Region Region::guarded(int64_t bytes, int64_t alignment) {
   std::fill(region.pages_.get(), region.data_, kMargin);
   std::fill(region.data_ + bytes, region.pages_.get() + region.pageBytes_, kMargin);
   return region;
+}
+
+Region Region::forProgram(int64_t bytes, bool guarded) {
+  return guarded ? Region::guarded(bytes, runtime::kRegionAlignment) : plain(bytes);
 }
 
 void Region::makeReadOnly() const { mprotect(pages_.get(), pageBytes_, PROT_READ); }

@@ -7,6 +7,7 @@
 
 namespace tensmith::loader {
 
+/// Copies share the memory.
 class Region {
 public:
   Region() = default;
@@ -15,8 +16,11 @@ public:
   static Region plain(int64_t bytes);
   /// Zeros between two pages that no access may touch, as close to the second as `alignment` lets them lie.
   static Region guarded(int64_t bytes, int64_t alignment);
+  /// Either kind, aligned as generated code needs its weights and its arena.
+  static Region forProgram(int64_t bytes, bool guarded);
 
   std::byte* data() const { return data_; }
+  int64_t size() const { return bytes_; }
   void makeReadOnly() const;
   /// Fills the region with bytes that read as NaN in every float type.
   void poison() const;
