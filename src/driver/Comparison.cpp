@@ -1,0 +1,124 @@
+#include "driver/Comparison.h"
+
+#include "support/Error.h"
+
+#include <complex>
+
+namespace tensmith::driver {
+namespace {
+
+constexpr double kInfinity = std::numeric_limits<double>::infinity();
+
+double realOf(const Tensor& tensor, int64_t index, const std::optional<Quantization>& quantization) {
+  const double stored = tensor.realAt(index);
+  return quantization ? quantization->scale * (stored - static_cast<double>(quantization->zeroPoint)) : stored;
+}
+
+/// Complex numbers as pairs of reals; any other tensor as it is.
+Tensor partsOf(const Tensor& tensor) {
+  if (!isComplex(tensor.type())) return tensor;
+  return tensor.reinterpreted(tensor.type() == DType::C64 ? DType::F32 : DType::F64, {tensor.count(), 2});
+}
+
+double distance(double a, double b) {
+  if (a == b || (std::isnan(a) && std::isnan(b))) return 0;
+  return std::isfinite(a) && std::isfinite(b) ? std::abs(a - b) : kInfinity;
+}
+
+/// The same real values as `to` takes them. Only floats and quantised tensors are converted.
+Tensor requantized(const Tensor& tensor, const Port& from, const Port& to) {
+  const auto isReal = [](const Port& port) { return isFloat(port.type) || port.quantization; };
+  if (!isReal(from) || !isReal(to) || (from.type == to.type && from.quantization == to.quantization)) return tensor;
+  std::vector<double> values(tensor.count());
+  for (auto [index, value] : llvm::enumerate(values)) {
+    value = realOf(tensor, static_cast<int64_t>(index), from.quantization);
+    if (!to.quantization) continue;
+    value = std::round(value / to.quantization->scale) + static_cast<double>(to.quantization->zeroPoint);
+    value = std::fmin(std::fmax(value, minimumOf(to.type)), maximumOf(to.type));
+  }
+  return Tensor::ofReals(to.type, tensor.shape(), values);
+}
+
+Tensors translateInputs(const Tensors& inputs, const Signature& from, const Signature& to) {
+  if (from.inputs.size() != to.inputs.size())
+    fail("the first model takes {} inputs, but the second takes {}", from.inputs.size(), to.inputs.size());
+  const auto namesake = [&](const Port& port) {
+    return llvm::find_if(from.inputs, [&](const Port& other) { return other.name() == port.name(); });
+  };
+  const bool byName = llvm::all_of(to.inputs, [&](const Port& port) { return namesake(port) != from.inputs.end(); });
+  Tensors translated;
+  for (const Port& port : to.inputs) {
+    const size_t position = byName ? namesake(port) - from.inputs.begin() : translated.size();
+    translated.push_back(requantized(inputs[position], from.inputs[position], port));
+  }
+  return translated;
+}
+
+std::vector<Comparison::Row> compareOutputs(Model& first, Model& second, const Selection& selection,
+                                            const Tensors& inputs) {
+  Function left(first, selection), right(second, selection);
+  const Signature &a = left.signature(), &b = right.signature();
+  if (a.outputs.size() != b.outputs.size())
+    fail("the first model has {} outputs, but the second has {}; choose some with --output", a.outputs.size(),
+         b.outputs.size());
+  const Tensors accepted = a.accept(inputs);
+  first.resetState();
+  const Tensors lefts = left(accepted);
+  second.resetState();
+  const Tensors rights = right(translateInputs(accepted, a, b));
+  std::vector<Comparison::Row> rows;
+  for (const auto [port, tensor, otherPort, other] : llvm::zip(a.outputs, lefts, b.outputs, rights))
+    rows.push_back({port.name(), differenceOf(tensor, port.quantization, other, otherPort.quantization)});
+  return rows;
+}
+
+std::vector<std::string> layersOf(Model& model, const std::string& signature) {
+  return passes::labelsOf(passes::entryOf(model.compiler().source().module(), signature));
+}
+
+} // namespace
+
+Difference differenceOf(const Tensor& first, const std::optional<Quantization>& firstQuantization, const Tensor& second,
+                        const std::optional<Quantization>& secondQuantization) {
+  const auto kindOf = [](const Tensor& tensor) {
+    return std::pair(tensor.type() == DType::String, isComplex(tensor.type()));
+  };
+  if (first.shape() != second.shape() || kindOf(first) != kindOf(second))
+    return {format("{} against {}", first.describe(), second.describe()), kInfinity, 0, first.count()};
+
+  Difference difference{.description = first.describe()};
+  const auto note = [&](double error) {
+    difference.error = std::max(difference.error, error);
+    difference.differing += error > 0 ? 1 : 0;
+  };
+  if (first.type() == DType::String) {
+    for (const auto [a, b] : llvm::zip(first.values<std::string>(), second.values<std::string>()))
+      note(a == b ? 0 : kInfinity);
+    return difference;
+  }
+  const Tensor lefts = partsOf(first), rights = partsOf(second);
+  difference.discrete =
+      !isFloat(lefts.type()) && first.type() == second.type() && firstQuantization == secondQuantization;
+  for (int64_t index = 0; index < lefts.count(); ++index) {
+    const double a = realOf(lefts, index, difference.discrete ? std::nullopt : firstQuantization);
+    const double b = realOf(rights, index, difference.discrete ? std::nullopt : secondQuantization);
+    // Distinct 64-bit integers can round to one double.
+    const bool distinct = difference.discrete && lefts.integerAt(index) != rights.integerAt(index);
+    note(std::max(distance(a, b), distinct ? 1.0 : 0.0));
+    if (std::isfinite(b)) difference.magnitude = std::max(difference.magnitude, std::abs(b));
+  }
+  return difference;
+}
+
+Comparison compare(Model& first, Model& second, const Selection& selection, const Tensors& inputs) {
+  Comparison comparison{.outputs = compareOutputs(first, second, selection, inputs)};
+  if (!selection.outputs.empty()) return comparison;
+  llvm::StringSet<> others;
+  others.insert_range(layersOf(second, selection.signature));
+  std::vector<std::string> shared = layersOf(first, selection.signature);
+  std::erase_if(shared, [&](const std::string& name) { return !others.contains(name); });
+  if (!shared.empty()) comparison.layers = compareOutputs(first, second, {selection.signature, shared}, inputs);
+  return comparison;
+}
+
+} // namespace tensmith::driver

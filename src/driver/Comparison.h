@@ -1,0 +1,42 @@
+// Runs two models, or one on two engines, on the same inputs, and measures how far apart each layer is.
+#pragma once
+
+#include "driver/Samples.h"
+
+namespace tensmith::driver {
+
+struct Difference {
+  /// The type and shape on the first side; and on the second too, if they cannot be compared.
+  std::string description;
+  /// The largest distance between two elements. Infinite if shapes, strings, NaNs or infinities differ.
+  double error = 0;
+  /// The largest finite magnitude on the second side.
+  double magnitude = 0;
+  int64_t differing = 0;
+  /// Whether both sides are measured in stored integers, which have to be equal.
+  bool discrete = false;
+
+  bool within(double tolerance) const { return error <= (discrete ? 0 : tolerance * magnitude); }
+};
+
+/// Tensors that are quantised differently, or of which only one is, are compared as the real numbers they stand for.
+Difference differenceOf(const Tensor& first, const std::optional<Quantization>& firstQuantization, const Tensor& second,
+                        const std::optional<Quantization>& secondQuantization);
+
+struct Comparison {
+  struct Row {
+    std::string name;
+    Difference difference;
+  };
+
+  /// The named tensors that both models have. Fetching them keeps the compiler from fusing across them.
+  std::vector<Row> layers;
+  /// From a run that fetches nothing else, so of the very code that `run` uses. They are paired by position.
+  std::vector<Row> outputs;
+};
+
+/// `inputs` are for the first model. The second gets them by name, else by position, quantised as it takes them.
+/// Every run starts from fresh state.
+Comparison compare(Model& first, Model& second, const Selection& selection, const Tensors& inputs);
+
+} // namespace tensmith::driver

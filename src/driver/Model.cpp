@@ -1,0 +1,119 @@
+#include "driver/Model.h"
+
+namespace tensmith::driver {
+namespace {
+
+/// What must be known of a function before the variant for some inputs can be looked up.
+struct Outline {
+  Signature signature;
+  std::vector<unsigned> decidingInputs;
+};
+
+void transfer(Archive& archive, Outline& outline) { archive(outline.signature, outline.decidingInputs); }
+
+Tensor allocate(const TensorType& type) { return {type.type, type.shape}; }
+
+} // namespace
+
+void Model::resetState() {
+  if (state_) state_->reset();
+}
+
+State& Model::state() { return state_ ? *state_ : state_.emplace(compiler_); }
+
+Function::Function(Model& model, Selection selection) : model_(model), selection_(std::move(selection)) {
+  Compiler& compiler = model.compiler();
+  const Digest key = Digest::of(compiler.key(), selection_.signature, selection_.outputs);
+  Outline outline = compiler.cache().remember(key, [&] {
+    const mlir::func::FuncOp entry = passes::entryOf(selected());
+    return Outline{Signature::of(entry), passes::shapeDecidingInputs(entry)};
+  });
+  signature_ = std::move(outline.signature);
+  decidingInputs_ = std::move(outline.decidingInputs);
+  variants_.emplace(compiler, Variants::Origin{.module = [this] { return selected(); },
+                                               .decidingInputs = decidingInputs_,
+                                               .key = key,
+                                               .state = &model.state()});
+}
+
+Tensors Function::operator()(Tensors inputs) {
+  Call call(*this, std::move(inputs));
+  call.run();
+  return call.outputs();
+}
+
+mlir::ModuleOp Function::selected() {
+  if (!selected_) {
+    Source& source = model_.compiler().source();
+    passes::OwnedModule module = passes::select(source.module(), selection_.signature, selection_.outputs);
+    passes::requireSupported(*module);
+    selected_ = source.hold(std::move(module));
+  }
+  return selected_->get();
+}
+
+Call::Call(Function& function, Tensors inputs)
+    : function_(function), state_(function.model_.state()), inputs_(function.signature().accept(std::move(inputs))),
+      variant_(function.variants_->select(inputs_)) {}
+
+void Call::run(int64_t times) {
+  while (times > 0) {
+    // The shapes of the variables may have changed since the last run.
+    if (std::shared_ptr<Variant> variant = function_.variants_->select(inputs_); variant != variant_) {
+      variant_ = std::move(variant);
+      outputs_.clear();
+    }
+    if (loader::Executable* executable = variant_->whole()) {
+      times -= runWhole(*executable, times);
+    } else {
+      runInterpreted();
+      --times;
+    }
+  }
+}
+
+int64_t Call::runWhole(loader::Executable& executable, int64_t times) {
+  const loader::Interface& interface = executable.interface();
+  const size_t outputCount = function_.signature().outputs.size();
+  while (outputs_.size() < outputCount) outputs_.push_back(allocate(interface.results[outputs_.size()]));
+
+  Tensors arguments = inputs_, results = outputs_;
+  llvm::SmallVector<std::pair<size_t, Tensor>> replaced;
+  for (const size_t variable : variant_->variables()) {
+    if (interface.carriedBy[arguments.size()] != loader::Interface::kNotCarried) {
+      arguments.push_back(state_.writable(variable));
+      results.push_back(arguments.back());
+    } else {
+      arguments.push_back(state_.read(variable));
+      results.push_back(allocate(interface.results[results.size()]));
+      replaced.emplace_back(variable, results.back());
+    }
+  }
+  executable.run(arguments, results);
+  for (auto& [variable, value] : replaced) state_.assign(variable, std::move(value));
+  if (!replaced.empty()) return 1;
+  executable.repeat(times - 1);
+  return times;
+}
+
+void Call::runInterpreted() {
+  Tensors arguments = inputs_;
+  for (const size_t variable : variant_->variables()) arguments.push_back(state_.read(variable));
+  Tensors results = variant_->call(arguments);
+  const size_t outputCount = function_.signature().outputs.size();
+  for (const auto [variable, value] : llvm::zip(variant_->variables(), llvm::drop_begin(results, outputCount))) {
+    // The caller may refill an input, which must not change the state.
+    const bool isInput = llvm::any_of(inputs_, [&](const Tensor& input) { return input.data() == value.data(); });
+    state_.assign(variable, isInput ? value.clone() : value);
+  }
+  results.resize(outputCount);
+  outputs_ = std::move(results);
+}
+
+Profile Call::profile() const {
+  Profile profile;
+  variant_->addTo(profile);
+  return profile;
+}
+
+} // namespace tensmith::driver

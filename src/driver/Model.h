@@ -1,0 +1,94 @@
+// Loads a model and runs it: the interface that the command line is built on.
+//
+//   Model model("net.tflite");
+//   Function classify(model);
+//   Tensors outputs = classify({image});
+//
+// Everything here throws an Error for a bad model or bad data. A model with its functions serves one thread at a time.
+#pragma once
+
+#include "driver/Variant.h"
+
+namespace tensmith::driver {
+
+/// A file with the state that its signatures share. It must outlive its functions.
+class Model {
+public:
+  /// Only tells the format. The file is parsed when something is needed that the cache does not have.
+  explicit Model(const std::string& path, Options options = {}) : compiler_(path, std::move(options)) {}
+  Model(const Model&) = delete;
+  Model& operator=(const Model&) = delete;
+
+  /// Gives every variable the value that it had before the first run.
+  void resetState();
+
+  Compiler& compiler() { return compiler_; }
+  State& state();
+
+private:
+  Compiler compiler_;
+  std::optional<State> state_;
+};
+
+/// What to run.
+struct Selection {
+  /// Empty for the model's default.
+  std::string signature;
+  /// Names of outputs or of inner tensors; none for the signature's own.
+  std::vector<std::string> outputs;
+};
+
+/// A signature with a choice of outputs. It is compiled for each set of input shapes that it meets.
+class Function {
+public:
+  /// Throws for unknown names, and if an op that the outputs need is not supported.
+  explicit Function(Model& model, Selection selection = {});
+  Function(const Function&) = delete;
+  Function& operator=(const Function&) = delete;
+
+  const Signature& signature() const { return signature_; }
+  /// Whether the input's value, and not only its shape, selects the compiled code.
+  bool decidesShape(size_t input) const { return llvm::is_contained(decidingInputs_, input); }
+
+  /// One run, whose outputs later runs leave alone.
+  Tensors operator()(Tensors inputs);
+
+private:
+  friend class Call;
+  mlir::ModuleOp selected();
+
+  Model& model_;
+  Selection selection_;
+  HeldModule selected_;
+  Signature signature_;
+  std::vector<unsigned> decidingInputs_;
+  std::optional<Variants> variants_;
+};
+
+/// A function that is ready to run on given inputs, any number of times.
+class Call {
+public:
+  /// Checks the inputs, and compiles for them. The function must outlive the call.
+  Call(Function& function, Tensors inputs);
+
+  /// Each run goes on from the state that the last one left. After a run that fails, that state is unspecified.
+  void run(int64_t times = 1);
+  /// Of the last run. The next may write over them.
+  const Tensors& outputs() const { return outputs_; }
+
+  Profile profile() const;
+  void clearTimes() { variant_->clearTimes(); }
+
+private:
+  /// Returns how many of the runs it made.
+  int64_t runWhole(loader::Executable& executable, int64_t times);
+  void runInterpreted();
+
+  Function& function_;
+  State& state_;
+  Tensors inputs_;
+  Tensors outputs_;
+  std::shared_ptr<Variant> variant_;
+};
+
+} // namespace tensmith::driver

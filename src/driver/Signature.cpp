@@ -1,0 +1,112 @@
+#include "driver/Signature.h"
+
+#include "dialects/hub/Signature.h"
+#include "dialects/hub/Types.h"
+#include "driver/Archive.h"
+#include "reference/Evaluator.h"
+#include "support/Error.h"
+
+#include <mlir/Dialect/Quant/IR/QuantTypes.h>
+#include <mlir/IR/TypeUtilities.h>
+
+namespace tensmith::driver {
+namespace {
+
+Port portOf(mlir::Type type, mlir::ArrayAttr attribute, std::string positionalName) {
+  std::vector<std::string> names;
+  if (attribute)
+    for (const mlir::Attribute name : attribute)
+      if (auto text = mlir::dyn_cast<mlir::StringAttr>(name); text && !text.empty()) names.push_back(text.str());
+  if (names.empty()) names.push_back(std::move(positionalName));
+  return Port::of(type, std::move(names));
+}
+
+std::string describeNamed(const Port& port) { return format("'{}' ({})", port.name(), port.describe()); }
+
+Tensor acceptOne(const Port& port, const Tensor& given) {
+  if (port.type == DType::BF16 && given.type() == DType::F32)
+    return acceptOne(port, reference::convert(given, DType::BF16));
+  if (given.type() == port.type && port.admits(given.shape())) return given;
+  std::string advice;
+  if (port.quantization && isFloat(given.type()))
+    advice = format("; it is quantised, so give round(x / {:e}) + {}", port.quantization->scale,
+                    port.quantization->zeroPoint);
+  fail("input '{}' must be {}, but is given {}{}", port.name(), port.describe(), given.describe(), advice);
+}
+
+} // namespace
+
+Port Port::of(mlir::Type type, std::vector<std::string> names) {
+  Port port{std::move(names), hub::dtypeOf(type)};
+  if (auto ranked = mlir::dyn_cast<mlir::RankedTensorType>(type)) port.shape = Shape(ranked.getShape());
+  if (auto quantized = mlir::dyn_cast<mlir::quant::UniformQuantizedType>(mlir::getElementTypeOrSelf(type)))
+    port.quantization = {quantized.getScale(), quantized.getZeroPoint()};
+  return port;
+}
+
+std::string Port::describe() const { return format("{} {}", nameOf(type), shape ? toString(*shape) : "of any shape"); }
+
+bool Port::admits(ShapeRef given) const {
+  return !shape || mlir::succeeded(mlir::verifyCompatibleShape(*shape, given));
+}
+
+Signature Signature::of(mlir::func::FuncOp entry) {
+  Signature signature{.key = entry.getName().str()};
+  for (const auto [index, type] : llvm::enumerate(entry.getArgumentTypes()))
+    signature.inputs.push_back(
+        portOf(type, entry.getArgAttrOfType<mlir::ArrayAttr>(index, hub::kNamesAttribute), format("arg{}", index)));
+  for (const auto [index, type] : llvm::enumerate(entry.getResultTypes()))
+    signature.outputs.push_back(portOf(type, entry.getResultAttrOfType<mlir::ArrayAttr>(index, hub::kNamesAttribute),
+                                       format("result{}", index)));
+  return signature;
+}
+
+size_t Signature::inputNamed(llvm::StringRef name) const {
+  // A name that is shown wins over another input's alias, and any name over a position.
+  for (const auto [index, port] : llvm::enumerate(inputs))
+    if (port.name() == name) return index;
+  for (const auto [index, port] : llvm::enumerate(inputs))
+    if (llvm::is_contained(port.names, name)) return index;
+  if (size_t index = 0; name.starts_with("arg") && !name.substr(3).getAsInteger(10, index) && index < inputs.size())
+    return index;
+  if (inputs.empty()) fail("there is no input '{}': '{}' takes none", name, key);
+  fail("there is no input '{}': '{}' takes {}", name, key, llvm::join(llvm::map_range(inputs, describeNamed), ", "));
+}
+
+Tensors Signature::arrange(llvm::ArrayRef<NamedTensor> given) const {
+  Tensors arranged(inputs.size());
+  for (const auto& [name, tensor] : given) {
+    const size_t index = inputNamed(name);
+    if (arranged[index]) fail("input '{}' is given twice", inputs[index].name());
+    arranged[index] = tensor;
+  }
+  return arranged;
+}
+
+Tensors Signature::accept(Tensors given) const {
+  if (given.size() != inputs.size()) fail("'{}' takes {} inputs, but is given {}", key, inputs.size(), given.size());
+  std::vector<std::string> missing;
+  for (const auto [port, tensor] : llvm::zip(inputs, given))
+    if (!tensor) missing.push_back(describeNamed(port));
+  if (missing.size() == 1) fail("input {} is missing", missing[0]);
+  if (!missing.empty()) fail("{} inputs are missing: {}", missing.size(), llvm::join(missing, ", "));
+  for (auto [port, tensor] : llvm::zip(inputs, given)) tensor = acceptOne(port, tensor);
+  return given;
+}
+
+void transfer(Archive& archive, Quantization& quantization) {
+  auto& [scale, zeroPoint] = quantization;
+  archive(scale, zeroPoint);
+}
+
+void transfer(Archive& archive, Port& port) {
+  auto& [names, type, shape, quantization] = port;
+  archive(names, type, shape, quantization);
+}
+
+void transfer(Archive& archive, Signature& signature) {
+  auto& [key, inputs, outputs] = signature;
+  archive(key, inputs, outputs);
+}
+
+} // namespace tensmith::driver

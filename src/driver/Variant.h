@@ -1,0 +1,87 @@
+// An entry point specialised for one set of shapes, and the variants of an entry point that are kept in memory.
+#pragma once
+
+#include "driver/Profile.h"
+#include "driver/State.h"
+
+#include <llvm/ADT/MapVector.h>
+
+#include <functional>
+#include <list>
+
+namespace tensmith::driver {
+
+class Variants;
+using OpTimes = llvm::DenseMap<mlir::Operation*, loader::KernelTime>;
+
+/// Either one compiled program, or a module for the interpreter that calls compiled and deferred clusters.
+class Variant {
+public:
+  explicit Variant(Compiled whole);
+  /// `module` is lowered, and for the JIT split into clusters. `stage` is its subfolder of the dump.
+  Variant(Compiler& compiler, HeldModule module, std::vector<size_t> variables, const Digest& key,
+          const std::string& stage);
+  ~Variant();
+
+  /// Null unless everything is compiled.
+  loader::Executable* whole() const { return whole_.get(); }
+  /// Those that follow the entry point's own arguments and results.
+  llvm::ArrayRef<size_t> variables() const { return variables_; }
+
+  /// Leaves the arguments as they are. Results may share storage with them, with each other and with constants.
+  Tensors call(llvm::ArrayRef<Tensor> arguments);
+
+  void addTo(Profile& profile) const;
+  void clearTimes();
+
+private:
+  std::optional<Tensors> callCluster(mlir::func::FuncOp callee, llvm::ArrayRef<Tensor> arguments);
+
+  std::unique_ptr<loader::Executable> whole_;
+  std::vector<size_t> variables_;
+  HeldModule module_;
+  mlir::func::FuncOp entry_;
+  llvm::MapVector<mlir::Operation*, std::unique_ptr<loader::Executable>> compiled_;
+  llvm::MapVector<mlir::Operation*, std::unique_ptr<Variants>> deferred_;
+  bool timed_ = false;
+  OpTimes times_;
+};
+
+class Variants {
+public:
+  /// Beyond this, the variant that was used longest ago is let go.
+  static constexpr size_t kCapacity = 16;
+
+  struct Origin {
+    /// Gives the selected module. It is not called while the cache has whole programs.
+    std::function<mlir::ModuleOp()> module;
+    /// See passes::shapeDecidingInputs.
+    std::vector<unsigned> decidingInputs;
+    Digest key;
+    /// Null for a deferred cluster, which has no variables and defers nothing further.
+    State* state = nullptr;
+    /// The subfolder of the dump.
+    std::string stage;
+  };
+
+  Variants(Compiler& compiler, Origin origin) : compiler_(compiler), origin_(std::move(origin)) {}
+
+  /// The variant for these inputs and the present state, from memory, the disk cache or the compiler.
+  std::shared_ptr<Variant> select(llvm::ArrayRef<Tensor> inputs);
+  /// The one that select() gave last, or null.
+  Variant* latest() const { return recent_.empty() ? nullptr : recent_.front().second.get(); }
+
+private:
+  std::shared_ptr<Variant> build(llvm::ArrayRef<passes::Input> inputs, const Digest& key);
+
+  Compiler& compiler_;
+  Origin origin_;
+  std::list<std::pair<Digest, std::shared_ptr<Variant>>> recent_;
+  int64_t built_ = 0;
+};
+
+/// The ops of a module, split into clusters or not, that do work in the interpreter, with those of one source node
+/// joined. `times` gives the time of each op.
+std::vector<Profile::InterpretedOp> interpretedOps(mlir::ModuleOp module, const OpTimes& times = OpTimes());
+
+} // namespace tensmith::driver

@@ -1,0 +1,65 @@
+// The tensmith program. Whatever goes wrong becomes a line on stderr and an exit status.
+#include "commands/Commands.h"
+#include "passes/Opt.h"
+
+#include <llvm/Support/ErrorHandling.h>
+
+#include <unistd.h>
+
+#include <csignal>
+
+namespace tensmith::cli {
+namespace {
+
+/// Safe in a signal handler, and without memory.
+[[noreturn]] void stop(const char* prefix, const char* message) {
+  for (const llvm::StringRef part : {prefix, message, "\n"})
+    std::ignore = write(STDERR_FILENO, part.data(), part.size());
+  _exit(kBadData);
+}
+
+/// Faults of the program itself, such as SIGSEGV, stay signals: they must not pass for a diagnosis.
+void turnSignalsIntoErrors() {
+  std::signal(SIGPIPE, SIG_IGN);
+  std::signal(SIGXFSZ, SIG_IGN);
+  std::signal(SIGBUS, [](int) { stop("error: ", "a file was cut short or became unreadable while it was in use"); });
+  llvm::install_fatal_error_handler([](void*, const char* reason, bool) { stop("error: LLVM gave up: ", reason); });
+  llvm::install_bad_alloc_error_handler([](void*, const char*, bool) { stop("error: ", "out of memory"); });
+}
+
+int dispatch(int argc, char** argv) {
+  if (argc > 1 && llvm::StringRef(argv[1]) == "opt") {
+    std::string name = "tensmith opt";
+    argv[1] = name.data();
+    mlir::DialectRegistry registry;
+    return passes::runOpt(argc - 1, argv + 1, registry);
+  }
+  const std::variant<Arguments, int> parsed = parseArguments(argc, argv);
+  if (const int* status = std::get_if<int>(&parsed)) return *status;
+  const auto& arguments = std::get<Arguments>(parsed);
+  switch (arguments.command) {
+  case Command::Show: show(arguments); break;
+  case Command::Run: run(arguments); break;
+  case Command::Bench: bench(arguments); break;
+  case Command::Compare: compare(arguments); break;
+  case Command::Ops: listOps(arguments); break;
+  }
+  flushOutput();
+  return 0;
+}
+
+} // namespace
+} // namespace tensmith::cli
+
+int main(int argc, char** argv) {
+  using namespace tensmith::cli;
+  turnSignalsIntoErrors();
+  try {
+    return dispatch(argc, argv);
+  } catch (const std::bad_alloc&) {
+    stop("error: ", "out of memory");
+  } catch (const std::exception& error) {
+    llvm::outs().flush();
+    stop("error: ", error.what());
+  }
+}

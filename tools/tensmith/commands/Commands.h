@@ -1,0 +1,25 @@
+// The commands, and the files that they read and write. Each throws an Error for a bad model or bad data.
+#pragma once
+
+#include "Arguments.h"
+#include "commands/Report.h"
+#include "driver/Samples.h"
+
+namespace tensmith::cli {
+
+void show(const Arguments& arguments);
+void listOps(const Arguments& arguments);
+void run(const Arguments& arguments);
+void bench(const Arguments& arguments);
+void compare(const Arguments& arguments);
+
+driver::Selection selectionOf(const Arguments& arguments);
+std::vector<driver::NamedShape> shapesOf(const Arguments& arguments);
+/// A tensor for each of the signature's inputs, absent where there is no --input.
+driver::Tensors readInputs(const Arguments& arguments, const driver::Signature& signature);
+/// As readInputs, with made-up values for the others.
+driver::Tensors readOrSampleInputs(const Arguments& arguments, const driver::Function& function);
+/// Follows --output-dir and --output-file. Returns whether there is either.
+bool writeOutputs(const Arguments& arguments, const driver::Signature& signature, const driver::Tensors& outputs);
+
+} // namespace tensmith::cli

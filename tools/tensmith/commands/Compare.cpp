@@ -1,0 +1,65 @@
+// tensmith compare
+#include "commands/Commands.h"
+#include "driver/Comparison.h"
+
+namespace tensmith::cli {
+namespace {
+
+using Row = driver::Comparison::Row;
+
+json::Value jsonRows(llvm::ArrayRef<Row> rows, double tolerance) {
+  return jsonList(rows, [&](const Row& row) {
+    return json::Object{{"name", jsonText(row.name)},
+                        {"type", row.difference.description},
+                        {"max_error", jsonNumber(row.difference.error)},
+                        {"max_value", row.difference.magnitude},
+                        {"differing", row.difference.differing},
+                        {"agrees", row.difference.within(tolerance)}};
+  });
+}
+
+void printRows(const std::string& title, llvm::ArrayRef<Row> rows, double tolerance) {
+  if (rows.empty()) return;
+  Table table("lrrrll");
+  table.add({"", "max error", "max value", "differing", "type", title});
+  for (const auto& [name, difference] : rows)
+    table.add({difference.within(tolerance) ? "" : "!", decimal(difference.error, 3), decimal(difference.magnitude, 3),
+               std::to_string(difference.differing), difference.description, name});
+  table.print();
+  printLine("");
+}
+
+} // namespace
+
+void compare(const Arguments& arguments) {
+  const bool twoModels = !arguments.otherModel.empty();
+  driver::Options otherOptions = arguments.options;
+  otherOptions.dumpFolder.clear();
+  if (!twoModels) otherOptions.engine = driver::Engine::Reference;
+  driver::Model first(arguments.model, arguments.options);
+  driver::Model second(twoModels ? arguments.otherModel : arguments.model, otherOptions);
+  const driver::Selection selection = selectionOf(arguments);
+  const driver::Tensors inputs = readOrSampleInputs(arguments, driver::Function(first, selection));
+  const auto [layers, outputs] = driver::compare(first, second, selection, inputs);
+
+  std::vector<std::string> apart;
+  for (const Row& row : llvm::concat<const Row>(layers, outputs))
+    if (!row.difference.within(arguments.tolerance)) apart.push_back(row.name);
+  const std::string compared =
+      format("{} and {}", counted(std::ssize(layers), "layer"), counted(std::ssize(outputs), "output"));
+  const std::string verdict =
+      apart.empty() ? format("{} agree", compared)
+                    : format("{} of {} differ; the first is '{}'", apart.size(), compared, printable(apart[0]));
+  if (arguments.json) {
+    printJson(json::Object{{"layers", jsonRows(layers, arguments.tolerance)},
+                           {"outputs", jsonRows(outputs, arguments.tolerance)},
+                           {"agrees", apart.empty()}});
+  } else {
+    printRows("layer", layers, arguments.tolerance);
+    printRows("output", outputs, arguments.tolerance);
+    printLine("{}", verdict);
+  }
+  if (arguments.check && !apart.empty()) throw Error(verdict);
+}
+
+} // namespace tensmith::cli

@@ -1,0 +1,84 @@
+#include "commands/Report.h"
+
+#include <llvm/Support/Format.h>
+
+namespace tensmith::cli {
+
+void flushOutput() {
+  llvm::outs().flush();
+  if (const std::error_code error = llvm::outs().error()) fail("cannot write to standard output: {}", error.message());
+}
+
+void Table::add(std::vector<std::string> cells) {
+  for (std::string& cell : cells) cell = printable(cell);
+  rows_.push_back(std::move(cells));
+}
+
+void Table::print(int indent) const {
+  std::vector<size_t> widths(alignments_.size());
+  for (const auto& row : rows_)
+    for (auto [width, cell] : llvm::zip(widths, row)) width = std::max(width, cell.size());
+  for (const auto& row : rows_) {
+    std::string line(indent, ' ');
+    for (const auto [alignment, width, cell] : llvm::zip(alignments_, widths, row)) {
+      const std::string padding(width - cell.size(), ' ');
+      line.append(alignment == 'r' ? padding + cell : cell + padding).append("  ");
+    }
+    printLine("{}", llvm::StringRef(line).rtrim());
+  }
+}
+
+std::string quantity(double value, llvm::StringRef unit) {
+  constexpr std::array kPrefixes = {"", "k", "M", "G", "T", "P", "E"};
+  size_t prefix = 0;
+  for (; value >= 999.5 && prefix + 1 < kPrefixes.size(); ++prefix) value /= 1000;
+  return format("{} {}{}", decimal(value, 3), kPrefixes[prefix], unit);
+}
+
+std::string counted(int64_t count, llvm::StringRef noun) {
+  return format("{} {}{}", count, noun, count == 1 ? "" : "s");
+}
+
+std::string decimal(double value, int digits) {
+  std::string text;
+  llvm::raw_string_ostream(text) << llvm::format("%.*g", digits, value);
+  return text;
+}
+
+std::string printable(llvm::StringRef text) {
+  const bool valid = json::isUTF8(text);
+  std::string shown;
+  for (const char byte : text)
+    if (llvm::isPrint(byte) || (valid && !llvm::isASCII(byte)))
+      shown += byte;
+    else
+      shown += format("\\x{:x-2}", static_cast<unsigned>(static_cast<uint8_t>(byte)));
+  return shown;
+}
+
+std::string describe(const driver::Quantization& quantization) {
+  const auto [scale, zeroPoint] = quantization;
+  if (zeroPoint == 0) return format("{} * stored", decimal(scale));
+  return format("{} * (stored {} {})", decimal(scale), zeroPoint < 0 ? "+" : "-", std::abs(zeroPoint));
+}
+
+std::string describe(llvm::ArrayRef<driver::Profile::InterpretedOp> ops) {
+  constexpr size_t kMostListed = 8;
+  if (ops.empty()) return "nothing";
+  std::vector<std::string> listed;
+  for (const auto& op : ops.take_front(kMostListed))
+    listed.push_back(printable(op.node.empty() ? op.kind : format("{} ('{}')", op.kind, op.node)));
+  if (ops.size() > kMostListed) listed.emplace_back("...");
+  return format("{}: {}", counted(std::ssize(ops), "op"), llvm::join(listed, ", "));
+}
+
+json::Value jsonText(llvm::StringRef text) { return json::isUTF8(text) ? text.str() : json::fixUTF8(text); }
+json::Value jsonNumber(double value) { return std::isfinite(value) ? json::Value(value) : nullptr; }
+
+json::Object jsonOp(const driver::Profile::InterpretedOp& op) {
+  return json::Object{{"op", jsonText(op.kind)}, {"node", jsonText(op.node)}};
+}
+
+void printJson(const json::Value& value) { printLine("{:2}", value); }
+
+} // namespace tensmith::cli
