@@ -66,7 +66,8 @@ public:
   }
 
   void sweep(mlir::Block& block) {
-    for (Operation& op : llvm::make_early_inc_range(llvm::reverse(block.without_terminator()))) {
+    // The block's own reverse iterator points at its op, so unlike std::reverse_iterator it survives an erasure.
+    for (Operation& op : llvm::make_early_inc_range(llvm::drop_begin(llvm::reverse(block)))) {
       if (!ops_.contains(&op))
         op.erase();
       else if (isControlFlow(&op))
