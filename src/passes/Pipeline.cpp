@@ -4,6 +4,7 @@
 #include "dialects/hub/Signature.h"
 #include "passes/Core.h"
 #include "passes/Rewrite.h"
+#include "passes/graph/Graph.h"
 #include "passes/quantization/Quantization.h"
 
 #include <mlir/IR/Diagnostics.h>
@@ -17,6 +18,9 @@ using enum Role;
 
 constexpr Pass kFold{"fold", inferAndFold, Lowering};
 constexpr Pass kClean{"clean", clean, Lowering};
+constexpr Pass kSimplify{"simplify", simplify, Optimization};
+constexpr Pass kUseDense{"use-dense", useDense, Optimization};
+constexpr Pass kFoldPadding{"fold-padding", foldPadding, Optimization};
 
 constexpr Pass kPipeline[] = {
     // Every later pass sees through nothing: it finds plain ops, exact shapes, and weights that are constants.
@@ -27,7 +31,30 @@ constexpr Pass kPipeline[] = {
     kFold,
     kClean,
 
+    // One form for each thing. Space-to-batch is known by its reshapes, so it comes before they are merged.
+    {"recognize-dilation", recognizeDilation, Optimization},
+    kSimplify,
+    kUseDense,
+    {"recognize-activations", recognizeActivations, Optimization},
+    kFold,
+    kClean,
+
     // Loops and recurrent layers. Their lowering may make quantised ops.
+
+    // These blur the gates of a recurrent layer, so they follow its recognition. They come before quantised types go,
+    // while a layer is one op and zero has a meaning.
+    {"sink-layouts", sinkLayouts, Optimization},
+    kSimplify,
+    kFold,
+    kClean,
+    {"fold-scales", foldScales, Optimization},
+    // A slice moves through padding only as part of a window; cropping a window can leave a pad that now fits it.
+    kFoldPadding,
+    {"skip-unread", skipUnread, Optimization},
+    kSimplify,
+    kFoldPadding,
+    kFold,
+    kClean,
 
     // Quantised types become integers. Tables are made of formulas whose other operands are folded to constants.
     {"lower-quantized", lowerQuantized, Lowering},
@@ -35,6 +62,9 @@ constexpr Pass kPipeline[] = {
     kClean,
     {"merge-lookups", mergeIntoLookups, Optimization},
 
+    // Lowering leaves identities, and products of plain integers.
+    kUseDense,
+    kSimplify,
     kFold,
     kClean,
 };
