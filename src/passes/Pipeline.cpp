@@ -3,9 +3,11 @@
 #include "dialects/hub/Constants.h"
 #include "dialects/hub/Signature.h"
 #include "passes/Core.h"
+#include "passes/Fourier.h"
 #include "passes/Rewrite.h"
 #include "passes/graph/Graph.h"
 #include "passes/quantization/Quantization.h"
+#include "passes/recurrent/Recurrent.h"
 
 #include <mlir/IR/Diagnostics.h>
 
@@ -21,6 +23,7 @@ constexpr Pass kClean{"clean", clean, Lowering};
 constexpr Pass kSimplify{"simplify", simplify, Optimization};
 constexpr Pass kUseDense{"use-dense", useDense, Optimization};
 constexpr Pass kFoldPadding{"fold-padding", foldPadding, Optimization};
+constexpr Pass kHoistInvariants{"hoist-invariants", hoistInvariants, Optimization};
 
 constexpr Pass kPipeline[] = {
     // Every later pass sees through nothing: it finds plain ops, exact shapes, and weights that are constants.
@@ -39,7 +42,22 @@ constexpr Pass kPipeline[] = {
     kFold,
     kClean,
 
-    // Loops and recurrent layers. Their lowering may make quantised ops.
+    // Loops and recurrent layers. Their lowering may make quantised ops. A list only gets a static shape once
+    // it is written in place, and a layer is only recognised with static shapes and its weights outside the loop.
+    {"write-lists-in-place", writeListsInPlace, Optimization},
+    kClean,
+    kFold,
+    kHoistInvariants,
+    kClean,
+    {"recognize-recurrent", recognizeRecurrent, Optimization},
+    {"hoist-products", hoistProducts, Optimization},
+    // A sequence that is then left unused is not collected.
+    {"read-last-state", readLastState, Optimization},
+    kClean,
+    {"lower-recurrent", lowerRecurrent, Lowering},
+    {"expand-fourier", expandFourier, Optimization},
+    kFold,
+    kClean,
 
     // These blur the gates of a recurrent layer, so they follow its recognition. They come before quantised types go,
     // while a layer is one op and zero has a meaning.
@@ -66,6 +84,7 @@ constexpr Pass kPipeline[] = {
     kUseDense,
     kSimplify,
     kFold,
+    kHoistInvariants,
     kClean,
 };
 
