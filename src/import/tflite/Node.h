@@ -89,6 +89,15 @@ public:
   /// The options `padding`, `stride_h`, `dilation_h_factor` and so on, for the axes that `letters` names.
   hub::WindowOptions window(llvm::StringRef letters = "hw");
 
+  /// Like make, for an op with a result of each of `elements`.
+  template <class Op, class... Arguments>
+  Op makeAll(llvm::ArrayRef<mlir::Type> elements, Arguments&&... arguments) {
+    llvm::SmallVector<mlir::Type> types;
+    for (const mlir::Type element : elements) types.push_back(mlir::UnrankedTensorType::get(element));
+    Op op = Op::create(ir, location, mlir::TypeRange(types), std::forward<Arguments>(arguments)...);
+    hub::inferResultShapes(op);
+    return op;
+  }
   /// Applies the op's `fused_activation_function`; the element type stays.
   mlir::Value activate(mlir::Value value);
   /// `value` held within the bounds, which may be infinite. The result's `element` defaults to that of `value`.

@@ -13,11 +13,15 @@ const std::map<llvm::StringRef, const OpRow*>& rowsByName() {
     for (const auto family : {
              contractionOps,
              controlOps,
+             detectionOps,
              elementwiseOps,
              indexingOps,
              layoutOps,
+             recurrentOps,
              reductionOps,
+             searchOps,
              slicingOps,
+             unpoolingOps,
              windowOps,
          })
       for (const OpRow& row : family()) byName[row.name] = &row;

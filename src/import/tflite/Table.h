@@ -15,11 +15,15 @@ using Family = llvm::ArrayRef<OpRow>;
 
 Family contractionOps();
 Family controlOps();
+Family detectionOps();
 Family elementwiseOps();
 Family indexingOps();
 Family layoutOps();
+Family recurrentOps();
 Family reductionOps();
+Family searchOps();
 Family slicingOps();
+Family unpoolingOps();
 Family windowOps();
 
 /// Null for a tfl op that no family has.
