@@ -11,7 +11,7 @@ def pytest_addoption(parser):
 
 @pytest.fixture
 def sweep(request, tmp_path):
-    from harness import Sweep  # noqa: PLC0415 - it loads TensorFlow, which takes seconds
+    from harness import Sweep
 
     option = request.config.getoption
     return Sweep(tmp_path, option("--full-sweep"), option("--sweep-seed"), option("--sweep-case"))

@@ -42,6 +42,8 @@ class Case:
     runs: int = 1
     # Whether TFLite Micro must agree too.
     micro: bool = False
+    # BUILTIN_REF lacks a few ops, which have only one kernel: BUILTIN_WITHOUT_DEFAULT_DELEGATES has them.
+    resolver: str = "BUILTIN_REF"
     # Stands in for tensorflow_outputs where TensorFlow has no kernel, or a faulty one.
     oracle: Callable | None = None
     name: str = ""
@@ -61,7 +63,7 @@ def tensorflow_outputs(case):
     with warnings.catch_warnings(action="ignore"):  # that the interpreter is deprecated
         interpreter = tf.lite.Interpreter(
             model_content=pack(case.ops, results),
-            experimental_op_resolver_type=tf.lite.experimental.OpResolverType.BUILTIN_REF,
+            experimental_op_resolver_type=tf.lite.experimental.OpResolverType[case.resolver],
         )
     interpreter.allocate_tensors()
     positions = {tensor: position for position, tensor in enumerate(tensors_of(case.ops))}

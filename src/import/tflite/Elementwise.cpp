@@ -28,6 +28,15 @@ void activated(Node& node) {
   node.setResult(node.activate(arithmeticOf(node, Function, node.inputs())));
 }
 
+/// With `pot_scale_int16`, scales that are powers of two round in another way, so the op keeps its name.
+template <Fn Function>
+void importSum(Node& node) {
+  const bool shifts =
+      hub::isQuantized(node.input()) && hub::dtypeOf(node.input()) == DType::I16 && node.boolOption("pot_scale_int16");
+  const auto sum = [&](mlir::ValueRange terms) { return Values{arithmeticOf(node, Function, terms)}; };
+  node.setResult(node.activate((shifts ? node.composite(node.inputs(), sum) : sum(node.inputs()))[0]));
+}
+
 /// A function that TFLite applies to the stored integers of quantised tensors.
 template <Fn Function>
 void raw(Node& node) {
@@ -107,7 +116,7 @@ void importFakeQuant(Node& node) {
 
 constexpr OpRow kRows[] = {
     {"ABS", arithmetic<Fn::Abs>},
-    {"ADD", activated<Fn::Add>},
+    {"ADD", importSum<Fn::Add>},
     {"ADD_N", importAddN},
     {"ATAN2", arithmetic<Fn::Atan2>},
     {"BITCAST", importBitcast},
@@ -161,7 +170,7 @@ constexpr OpRow kRows[] = {
     {"SQRT", arithmetic<Fn::Sqrt>},
     {"SQUARE", arithmetic<Fn::Square>},
     {"SQUARED_DIFFERENCE", arithmetic<Fn::SquaredDifference>},
-    {"SUB", activated<Fn::Sub>},
+    {"SUB", importSum<Fn::Sub>},
     {"TANH", arithmetic<Fn::Tanh>},
 };
 

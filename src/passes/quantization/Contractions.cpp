@@ -118,17 +118,16 @@ Requantized quantizeSymmetric(const Term& x, ShapeRef axes) {
 }
 
 Requantized quantizeAsymmetric(const Term& x, ShapeRef axes) {
-  const Term low = min(extreme(hub::Reduce::Min, x, axes), 0).to(DType::F64);
-  const Term high = max(extreme(hub::Reduce::Max, x, axes), 0).to(DType::F64);
-  const Term step = select(low < high, (high - low) / 255, 1);
+  const Term low = min(extreme(hub::Reduce::Min, x, axes), 0);
+  const Term high = max(extreme(hub::Reduce::Max, x, axes), 0);
+  const Term step = select(low < high, (high - low).to(DType::F64) / 255, 1);
   // The zero point is measured from the nearer end of the range.
-  const Term below = low / step;
-  const Term above = high / step;
+  const Term below = low.to(DType::F64) / step;
+  const Term above = high.to(DType::F64) / step;
   const Term exact = select(128 - below < above + 127, -128 - below, 127 - above);
   const Term zeroPoint = roundAway(clamp(exact, -128, 127)).to(DType::F32);
   const Term scale = step.to(DType::F32);
-  const Term stored = clamp(roundAway(x * (1 / scale) + zeroPoint), -128, 127);
-  return {roundToInt(stored - zeroPoint).to(DType::I16), scale};
+  return {roundToInt(clamp(roundAway(x * (1 / scale)), -128 - zeroPoint, 127 - zeroPoint)).to(DType::I16), scale};
 }
 
 /// A convolution has a scale for each image, and a matrix product one for each row. The order of the float products
@@ -140,8 +139,7 @@ Term lowerDynamicRange(Site& site, const Contraction& contraction) {
       contraction.op->hasAttrOfType<mlir::UnitAttr>("asymmetric") || mlir::isa<hub::ConvTransposeOp>(contraction.op);
   const auto [steps, scale] =
       (asymmetric ? quantizeAsymmetric : quantizeSymmetric)(site.stored(contraction.input), axes);
-  // Early converters labelled these signed weights uint8.
-  const Term weights = site.stored(site.bitcast(site.stored(contraction.weights).value(), site.type(DType::I8)));
+  const Term weights = centeredWeights(site, contraction.weights);
   const Term sums = contraction.sums(site, steps, 0, weights, std::nullopt, DType::I32).to(DType::F32);
   const auto scales = contraction.weightScales();
   const Term weightScale(site, Tensor::ofReals(DType::F32, std::ssize(scales), scales));
