@@ -17,10 +17,12 @@ const std::map<llvm::StringRef, const OpRow*>& rowsByName() {
              elementwiseOps,
              indexingOps,
              layoutOps,
+             randomBitOps,
              recurrentOps,
              reductionOps,
              searchOps,
              slicingOps,
+             stablehloOps,
              unpoolingOps,
              windowOps,
          })

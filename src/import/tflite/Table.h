@@ -19,10 +19,12 @@ Family detectionOps();
 Family elementwiseOps();
 Family indexingOps();
 Family layoutOps();
+Family randomBitOps();
 Family recurrentOps();
 Family reductionOps();
 Family searchOps();
 Family slicingOps();
+Family stablehloOps();
 Family unpoolingOps();
 Family windowOps();
 
