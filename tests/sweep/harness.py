@@ -27,6 +27,7 @@ from tflite_model import Op, inputs_of, pack, tensors_of
 
 PROGRAM = Path(__file__).resolve().parents[2] / "build" / "bin" / "tensmith"
 CASES_IN_A_MODEL = 48
+ALL_KERNELS = "BUILTIN_WITHOUT_DEFAULT_DELEGATES"
 
 
 @dataclass
@@ -59,7 +60,7 @@ class Case:
 
 def tensorflow_outputs(case):
     """Also gives every result in the case its shape, as a converter would."""
-    results = [tensor for op in case.ops for tensor in op.outputs]
+    results = [tensor for op in case.ops for tensor in op.outputs if tensor.dtype != "resource"]
     with warnings.catch_warnings(action="ignore"):  # that the interpreter is deprecated
         interpreter = tf.lite.Interpreter(
             model_content=pack(case.ops, results),

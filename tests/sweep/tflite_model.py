@@ -1,5 +1,6 @@
 """Describes small TFLite graphs in Python, and packs any number of them into one model."""
 
+import copy
 from dataclasses import dataclass, field
 
 import flatbuffers
@@ -21,6 +22,10 @@ class Tensor:
     scale: object = None
     zero_point: object = 0
     axis: int = 0
+    # The axes that the shape signature leaves free.
+    free: tuple = ()
+    # SparsityParametersT, for a constant whose `data` holds only the stored values.
+    sparsity: object = None
 
 
 def _holding(role, data, dtype, quantization):
@@ -60,6 +65,19 @@ def random_values(rng, shape, dtype):
     return np.asarray(rng.integers(low, high + 1, shape), dtype)
 
 
+def sample(rng, shape, dtype="float32", free=False):
+    """An input of random values. `free` is True for all of its axes, or lists some."""
+    values = (
+        rng.choice([b"", b"a", b"b\0c", b"longer"], shape) if dtype == "string" else random_values(rng, shape, dtype)
+    )
+    return fed(values, dtype, free=tuple(range(len(shape))) if free is True else free or ())
+
+
+def sizes(values, dtype="int32"):
+    """A constant operand that gives axes, positions or a shape."""
+    return constant(values, dtype)
+
+
 def options(table, **fields):
     """An options table of the schema, such as options("Conv2D", strideH=2)."""
     made = getattr(schema, f"{table}OptionsT")()
@@ -84,6 +102,15 @@ class Op:
     options: object = None
     version: int = 1
     intermediates: list = field(default_factory=list)
+
+
+@dataclass(eq=False)
+class Graph:
+    """A subgraph. As the value of an option, it stands for its own index."""
+
+    inputs: list
+    ops: list
+    outputs: list
 
 
 def tensors_of(ops):
@@ -111,6 +138,9 @@ def _tensor_table(tensor, name, buffers):
     table = schema.TensorT()
     table.name, table.type, table.shape = name, tensor_type(tensor.dtype), list(tensor.shape or ())
     table.isVariable, table.hasRank = tensor.role == "variable", tensor.shape is not None
+    table.sparsity = tensor.sparsity
+    if tensor.free:
+        table.shapeSignature = [-1 if axis in tensor.free else size for axis, size in enumerate(tensor.shape)]
     if tensor.role == "constant":
         table.buffer = len(buffers)
         buffers.append(schema.BufferT())
@@ -132,33 +162,59 @@ def _code_table(name, version):
     return table
 
 
-def _operator_table(op, code, positions):
+def _position(item, items):
+    if item not in items:
+        items.append(item)
+    return items.index(item)
+
+
+def _operator_table(op, codes, graphs, positions):
     table = schema.OperatorT()
-    table.opcodeIndex = code
+    table.opcodeIndex = _position((op.code, op.version), codes)
     table.inputs, table.outputs, table.intermediates = (
         [positions.get(tensor, -1) for tensor in tensors] for tensors in (op.inputs, op.outputs, op.intermediates)
     )
-    kind = type(op.options).__name__.removesuffix("T")
     if isinstance(op.options, bytes | bytearray):
         table.customOptions = list(op.options)
-    elif hasattr(schema.BuiltinOptions, kind):
-        table.builtinOptionsType, table.builtinOptions = getattr(schema.BuiltinOptions, kind), op.options
     elif op.options is not None:
-        table.builtinOptions2Type, table.builtinOptions2 = getattr(schema.BuiltinOptions2, kind), op.options
+        stored = copy.copy(op.options)
+        for name, value in vars(op.options).items():
+            if isinstance(value, Graph):
+                setattr(stored, name, _position(value, graphs))
+            elif isinstance(value, list) and value and isinstance(value[0], Graph):
+                setattr(stored, name, [_position(graph, graphs) for graph in value])
+        kind = type(stored).__name__.removesuffix("T")
+        if hasattr(schema.BuiltinOptions, kind):
+            table.builtinOptionsType, table.builtinOptions = getattr(schema.BuiltinOptions, kind), stored
+        else:
+            table.builtinOptions2Type, table.builtinOptions2 = getattr(schema.BuiltinOptions2, kind), stored
     return table
 
 
-def pack(ops, outputs):
-    """The bytes of a model with one subgraph, whose inputs are inputs_of(ops)."""
-    positions = {tensor: position for position, tensor in enumerate(tensors_of(ops))}
-    codes = list(dict.fromkeys((op.code, op.version) for op in ops))
-    model, graph = schema.ModelT(), schema.SubGraphT()
-    model.version, model.subgraphs, model.buffers = 3, [graph], [schema.BufferT()]
+def model_table(*graphs):
+    """A ModelT of these subgraphs, followed by those that their ops name. Tensor N of each is called tN."""
+    graphs, codes = list(graphs), []
+    model = schema.ModelT()
+    model.version, model.subgraphs, model.buffers = 3, [], [schema.BufferT()]
+    for graph in graphs:
+        tensors = dict.fromkeys([*tensors_of(graph.ops), *graph.inputs, *graph.outputs])
+        positions = {tensor: position for position, tensor in enumerate(tensors)}
+        table = schema.SubGraphT()
+        table.tensors = [_tensor_table(tensor, f"t{position}", model.buffers) for tensor, position in positions.items()]
+        table.inputs = [positions[tensor] for tensor in graph.inputs]
+        table.outputs = [positions[tensor] for tensor in graph.outputs]
+        table.operators = [_operator_table(op, codes, graphs, positions) for op in graph.ops]
+        model.subgraphs.append(table)
     model.operatorCodes = [_code_table(*code) for code in codes]
-    graph.tensors = [_tensor_table(tensor, f"t{position}", model.buffers) for tensor, position in positions.items()]
-    graph.inputs = [positions[tensor] for tensor in inputs_of(ops)]
-    graph.outputs = [positions[tensor] for tensor in outputs]
-    graph.operators = [_operator_table(op, codes.index((op.code, op.version)), positions) for op in ops]
+    return model
+
+
+def serialize(model):
     builder = flatbuffers.Builder()
     builder.Finish(model.Pack(builder), b"TFL3")
     return bytes(builder.Output())
+
+
+def pack(ops, outputs):
+    """The bytes of a model whose inputs are inputs_of(ops)."""
+    return serialize(model_table(Graph(inputs_of(ops), ops, outputs)))
