@@ -1,9 +1,11 @@
 #include "driver/Source.h"
 
 #include "dialects/hub/Constants.h"
+#include "dialects/hub/Signature.h"
 #include "formats/tflite/Reader.h"
 #include "import/Import.h"
 #include "support/Error.h"
+#include "support/Nesting.h"
 
 #include <llvm/Support/SourceMgr.h>
 #include <mlir/IR/Diagnostics.h>
@@ -14,8 +16,6 @@ namespace {
 
 using File = std::shared_ptr<const MappedFile>;
 
-/// MLIR's parser recurses once for each open bracket.
-constexpr int64_t kMaxNesting = 200;
 /// A file is hashed in pieces, so that a large one never lies in memory whole.
 constexpr size_t kDigestPieceBytes = size_t{16} << 20;
 
@@ -25,26 +25,6 @@ passes::OwnedModule importTflite(const File& file, mlir::MLIRContext& context) {
 
 bool isMlirText(const MappedFile& file) {
   return !file.text().take_front(4096).contains('\0') && file.text().contains("func.func");
-}
-
-void checkNesting(const MappedFile& file) {
-  const llvm::StringRef text = file.text();
-  int64_t depth = 0;
-  for (size_t at = 0; at < text.size(); ++at) {
-    const llvm::StringRef rest = text.substr(at);
-    if (rest.starts_with("//")) {
-      at += rest.take_until([](char next) { return next == '\n'; }).size();
-    } else if (rest.starts_with("->")) {
-      ++at;
-    } else if (text[at] == '"') {
-      for (++at; at < text.size() && text[at] != '"'; ++at) at += text[at] == '\\' ? 1 : 0;
-    } else if (llvm::StringRef(")]}>").contains(text[at])) {
-      depth = std::max<int64_t>(depth - 1, 0);
-    } else if (llvm::StringRef("([{<").contains(text[at]) && ++depth > kMaxNesting) {
-      fail("{}:{}: brackets nest deeper than the limit of {}", file.path(), text.take_front(at).count('\n') + 1,
-           kMaxNesting);
-    }
-  }
 }
 
 passes::OwnedModule parseHub(const File& file, mlir::MLIRContext& context) {
@@ -61,6 +41,11 @@ passes::OwnedModule parseHub(const File& file, mlir::MLIRContext& context) {
   sources.AddNewSourceBuffer(llvm::MemoryBuffer::getMemBufferCopy(file->text(), file->path()), {});
   passes::OwnedModule module = mlir::parseSourceFile<mlir::ModuleOp>(sources, &context);
   if (!module) throw Error(fault);
+  for (const llvm::StringRef key : {hub::kDefaultEntryAttribute, hub::kInitializerAttribute}) {
+    const auto name = module->getOperation()->getAttrOfType<mlir::FlatSymbolRefAttr>(key);
+    if (module->getOperation()->hasAttr(key) && !(name && module->lookupSymbol<mlir::func::FuncOp>(name.getValue())))
+      fail("{}: {} must be the symbol of a function, as in @main", file->path(), key);
+  }
   for (mlir::func::FuncOp function : module->getOps<mlir::func::FuncOp>()) {
     if (!function.getBody().hasOneBlock())
       fail("{}: the function '{}' must have a body of one block", file->path(), function.getName());

@@ -2,7 +2,9 @@
 
 #include "passes/Pipeline.h"
 #include "passes/Rewrite.h"
+#include "support/Nesting.h"
 
+#include <llvm/Support/FileSystem.h>
 #include <mlir/Dialect/Quant/IR/Quant.h>
 #include <mlir/Pass/PassRegistry.h>
 #include <mlir/Tools/mlir-opt/MlirOptMain.h>
@@ -97,7 +99,14 @@ int runOpt(int argc, char** argv, mlir::DialectRegistry& registry) {
   add("lower-for-execution", "Run the whole pipeline",
       [](mlir::ModuleOp module, const Step& step) { lowerForExecution(module, step.options()); });
   add("split-into-clusters", "Move groups of compilable ops into functions", splitStep);
-  return mlir::asMainReturnCode(mlir::MlirOptMain(argc, argv, "Runs Tensmith's passes on an MLIR file\n", registry));
+
+  // MLIR's own parsing of these ends bad usage with status 1.
+  static llvm::cl::opt<std::string> input(llvm::cl::Positional, llvm::cl::desc("<input file>"), llvm::cl::init("-"));
+  static llvm::cl::opt<std::string> output("o", llvm::cl::desc("The output file"), llvm::cl::init("-"));
+  const std::string help = mlir::registerCLIOptions("Runs Tensmith's passes on an MLIR file\n", registry);
+  if (!llvm::cl::ParseCommandLineOptions(argc, argv, help, &llvm::errs())) return 2;
+  if (llvm::sys::fs::is_regular_file(input)) checkNesting(*MappedFile::open(input));
+  return mlir::asMainReturnCode(mlir::MlirOptMain(argc, argv, input, output, registry));
 }
 
 } // namespace tensmith::passes

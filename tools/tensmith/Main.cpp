@@ -1,5 +1,6 @@
 // The tensmith program. Whatever goes wrong becomes a line on stderr and an exit status.
 #include "commands/Commands.h"
+#include "dialects/tfl/Dialect.h"
 #include "passes/Opt.h"
 
 #include <llvm/Support/ErrorHandling.h>
@@ -32,6 +33,7 @@ int dispatch(int argc, char** argv) {
     std::string name = "tensmith opt";
     argv[1] = name.data();
     mlir::DialectRegistry registry;
+    registry.insert<tfl::TflDialect>();
     return passes::runOpt(argc - 1, argv + 1, registry);
   }
   const std::variant<Arguments, int> parsed = parseArguments(argc, argv);
@@ -60,6 +62,7 @@ int main(int argc, char** argv) {
     stop("error: ", "out of memory");
   } catch (const std::exception& error) {
     llvm::outs().flush();
-    stop("error: ", error.what());
+    const auto lines = llvm::map_range(llvm::split(error.what(), '\n'), printable);
+    stop("error: ", llvm::join(llvm::to_vector(lines), "\n").c_str());
   }
 }
