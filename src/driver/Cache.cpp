@@ -122,7 +122,7 @@ void Cache::store(const Digest& key, const Entry& entry) const {
     AtomicFile file(pathOf(key));
     file.write(llvm::StringRef(reinterpret_cast<const char*>(&header), sizeof header));
     file.write(entry.record);
-    file.write(llvm::ArrayRef(entry.payload.data(), entry.payload.size()));
+    file.write(entry.payload.bytes());
     file.commit();
   } catch (const Error&) {
     return; // A full or read-only disk must not stop the run.

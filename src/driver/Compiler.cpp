@@ -14,26 +14,21 @@ static void transfer(driver::Archive& archive, KernelSummary& kernel) {
 } // namespace tensmith::codegen
 
 namespace tensmith::driver {
-namespace {
 
 /// All of a cached program but its weights.
-struct Record {
+struct Compiler::Record {
   codegen::Program program;
   loader::Interface interface;
   std::vector<size_t> variables;
+
+  friend void transfer(Archive& archive, Record& record) {
+    auto& [object, weights, weightBytes, arenaBytes, kernels, faults] = record.program;
+    auto& [arguments, results, carriedBy] = record.interface;
+    archive(object, weightBytes, arenaBytes, kernels, faults, arguments, results, carriedBy, record.variables);
+  }
 };
 
-void transfer(Archive& archive, Record& record) {
-  auto& [object, weights, weightBytes, arenaBytes, kernels, faults] = record.program;
-  auto& [arguments, results, carriedBy] = record.interface;
-  archive(object, weightBytes, arenaBytes, kernels, faults, arguments, results, carriedBy, record.variables);
-}
-
-Compiled link(Record record, loader::Region weights, const loader::LoadOptions& options) {
-  return {
-      std::make_unique<loader::Executable>(record.program, std::move(weights), std::move(record.interface), options),
-      std::move(record.variables)};
-}
+namespace {
 
 Options checked(Options options) {
   if (options.threads < 1 || options.threads > kMaxThreads)
@@ -88,7 +83,7 @@ Compiled Compiler::load(const Digest& key) {
   std::optional<Cache::Entry> entry = cache_.load(key, options_.guarded);
   if (!entry) return {};
   ++loaded_;
-  return link(Archive::decode<Record>(entry->record), std::move(entry->payload), loading_);
+  return link(Archive::decode<Record>(entry->record), std::move(entry->payload));
 }
 
 Compiled Compiler::compile(const Digest& key, mlir::func::FuncOp function, std::vector<size_t> variables,
@@ -102,9 +97,23 @@ Compiled Compiler::compile(const Digest& key, mlir::func::FuncOp function, std::
       loader::placeWeights(std::move(record.program.weights), record.program.weightBytes, options_.guarded);
   const Cache::Entry entry{cache_.enabled() ? Archive::encode(record) : "", weights};
   // Linking comes first, so that code which cannot be loaded is not kept.
-  Compiled compiled = link(std::move(record), weights, loading_);
+  Compiled compiled = link(std::move(record), weights);
   cache_.store(key, entry);
   return compiled;
+}
+
+Compiled Compiler::link(Record record, loader::Region weights) {
+  // Signatures and shapes for which the weights are packed alike share one copy of them.
+  std::erase_if(linked_, [](const auto& earlier) { return earlier.expired(); });
+  for (const auto& earlier : linked_)
+    if (const loader::Region other = earlier.lock()->weights(); other.bytes() == weights.bytes()) {
+      weights = other;
+      break;
+    }
+  auto executable =
+      std::make_shared<loader::Executable>(record.program, std::move(weights), std::move(record.interface), loading_);
+  linked_.push_back(executable);
+  return {std::move(executable), std::move(record.variables)};
 }
 
 std::string Compiler::dumpFolderFor(llvm::StringRef stage) const {

@@ -9,7 +9,7 @@
 namespace tensmith::driver {
 
 struct Compiled {
-  std::unique_ptr<loader::Executable> executable;
+  std::shared_ptr<loader::Executable> executable;
   /// The variables that follow its own arguments and results, as in passes::Specialization.
   std::vector<size_t> variables;
 };
@@ -44,6 +44,8 @@ public:
                    llvm::StringRef stage);
 
 private:
+  struct Record;
+  Compiled link(Record record, loader::Region weights);
   std::string dumpFolderFor(llvm::StringRef stage) const;
 
   Options options_;
@@ -52,6 +54,7 @@ private:
   loader::LoadOptions loading_;
   Cache cache_;
   Digest key_;
+  std::vector<std::weak_ptr<const loader::Executable>> linked_;
   int64_t compiled_ = 0;
   int64_t loaded_ = 0;
 };

@@ -4,6 +4,7 @@
 #include "dialects/hub/Types.h"
 #include "driver/Archive.h"
 #include "reference/Evaluator.h"
+#include "support/Decimal.h"
 #include "support/Error.h"
 
 #include <mlir/Dialect/Quant/IR/QuantTypes.h>
@@ -28,9 +29,11 @@ Tensor acceptOne(const Port& port, const Tensor& given) {
     return acceptOne(port, reference::convert(given, DType::BF16));
   if (given.type() == port.type && port.admits(given.shape())) return given;
   std::string advice;
-  if (port.quantization && isFloat(given.type()))
-    advice = format("; it is quantised, so give round(x / {:e}) + {}", port.quantization->scale,
-                    port.quantization->zeroPoint);
+  if (port.quantization && isFloat(given.type())) {
+    const auto [scale, zeroPoint] = *port.quantization;
+    advice = format("; it is quantised, so give round(x / {}) {} {}", decimal(scale), zeroPoint < 0 ? "-" : "+",
+                    std::abs(zeroPoint));
+  }
   fail("input '{}' must be {}, but is given {}{}", port.name(), port.describe(), given.describe(), advice);
 }
 

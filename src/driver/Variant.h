@@ -37,11 +37,11 @@ public:
 private:
   std::optional<Tensors> callCluster(mlir::func::FuncOp callee, llvm::ArrayRef<Tensor> arguments);
 
-  std::unique_ptr<loader::Executable> whole_;
+  std::shared_ptr<loader::Executable> whole_;
   std::vector<size_t> variables_;
   HeldModule module_;
   mlir::func::FuncOp entry_;
-  llvm::MapVector<mlir::Operation*, std::unique_ptr<loader::Executable>> compiled_;
+  llvm::MapVector<mlir::Operation*, std::shared_ptr<loader::Executable>> compiled_;
   llvm::MapVector<mlir::Operation*, std::unique_ptr<Variants>> deferred_;
   bool timed_ = false;
   OpTimes times_;

@@ -64,6 +64,7 @@ public:
 
   const Interface& interface() const { return interface_; }
   int64_t arenaBytes() const { return arena_.size(); }
+  const Region& weights() const { return weights_; }
   int64_t weightBytes() const { return weights_.size(); }
   llvm::ArrayRef<codegen::KernelSummary> kernels() const { return kernels_; }
   /// One for each kernel, summed over the runs since the last clearTimes().

@@ -1,6 +1,8 @@
 // Memory straight from the operating system, for the weights, the arena and guarded buffers.
 #pragma once
 
+#include <llvm/ADT/ArrayRef.h>
+
 #include <cstddef>
 #include <cstdint>
 #include <memory>
@@ -21,6 +23,7 @@ public:
 
   std::byte* data() const { return data_; }
   int64_t size() const { return bytes_; }
+  llvm::ArrayRef<std::byte> bytes() const { return {data_, static_cast<size_t>(bytes_)}; }
   void makeReadOnly() const;
   /// Fills the region with bytes that read as NaN in every float type.
   void poison() const;

@@ -1,7 +1,5 @@
 #include "commands/Report.h"
 
-#include <llvm/Support/Format.h>
-
 namespace tensmith::cli {
 
 void flushOutput() {
@@ -39,12 +37,6 @@ std::string counted(int64_t count, llvm::StringRef noun) {
   return format("{} {}{}", count, noun, count == 1 ? "" : "s");
 }
 
-std::string decimal(double value, int digits) {
-  std::string text;
-  llvm::raw_string_ostream(text) << llvm::format("%.*g", digits, value);
-  return text;
-}
-
 std::string printable(llvm::StringRef text) {
   const bool valid = json::isUTF8(text);
   std::string shown;
@@ -63,13 +55,12 @@ std::string describe(const driver::Quantization& quantization) {
 }
 
 std::string describe(llvm::ArrayRef<driver::Profile::InterpretedOp> ops) {
-  constexpr size_t kMostListed = 8;
   if (ops.empty()) return "nothing";
+  llvm::MapVector<llvm::StringRef, int64_t> kinds;
+  for (const auto& op : ops) ++kinds[op.kind];
   std::vector<std::string> listed;
-  for (const auto& op : ops.take_front(kMostListed))
-    listed.push_back(printable(op.node.empty() ? op.kind : format("{} ('{}')", op.kind, op.node)));
-  if (ops.size() > kMostListed) listed.emplace_back("...");
-  return format("{}: {}", counted(std::ssize(ops), "op"), llvm::join(listed, ", "));
+  for (const auto& [kind, count] : kinds) listed.push_back(format("{} {}", count, printable(kind)));
+  return llvm::join(listed, ", ");
 }
 
 json::Value jsonText(llvm::StringRef text) { return json::isUTF8(text) ? text.str() : json::fixUTF8(text); }

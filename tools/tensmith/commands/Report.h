@@ -3,6 +3,7 @@
 
 #include "driver/Profile.h"
 #include "driver/Signature.h"
+#include "support/Decimal.h"
 #include "support/Error.h"
 
 #include <llvm/Support/JSON.h>
@@ -39,13 +40,11 @@ private:
 std::string quantity(double value, llvm::StringRef unit);
 /// "1 kernel", "2 kernels".
 std::string counted(int64_t count, llvm::StringRef noun);
-/// "0.125", with up to `digits` significant ones.
-std::string decimal(double value, int digits = 6);
 /// Control characters and bytes that are not UTF-8 become escapes, since names come from the model.
 std::string printable(llvm::StringRef text);
 /// "0.5 * (stored + 128)".
 std::string describe(const driver::Quantization& quantization);
-/// "2 ops: WHERE ('mask'), UNIQUE ('ids')", cut short if there are many.
+/// "2 WHERE, 1 UNIQUE".
 std::string describe(llvm::ArrayRef<driver::Profile::InterpretedOp> ops);
 
 /// JSON has only UTF-8 strings and finite numbers: other bytes are replaced, and other numbers are null.
