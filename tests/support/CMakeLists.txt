@@ -1,0 +1,1 @@
+tensmith_unit_tests(support LINKS tensmith-support)
