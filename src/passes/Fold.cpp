@@ -14,7 +14,9 @@ using mlir::Operation;
 using mlir::Value;
 
 int64_t bytesOf(Value value) {
-  return hub::hasStaticShape(value) ? elementCount(hub::shapeOf(value)) * sizeOf(hub::dtypeOf(value)) : 0;
+  if (!hub::hasStaticShape(value)) return 0;
+  const DType type = hub::dtypeOf(value);
+  return elementCount(hub::shapeOf(value)) * (type == DType::String ? int64_t{sizeof(std::string)} : sizeOf(type));
 }
 
 /// Whether code is only good, or only possible, if this operand is a constant.

@@ -38,6 +38,9 @@ public:
     for (CallOp call : opsIn<CallOp>(function)) {
       FuncOp callee = calleeOf(call);
       if (flat_.insert(callee).second) inlineInto(callee);
+      if (callee.getNumResults() != call.getNumResults())
+        fail("a call expects {} results of '{}', which has {}", call.getNumResults(), callee.getName(),
+             callee.getNumResults());
       const mlir::OwningOpRef<FuncOp> copy = callee.clone();
       replaceByRegion(call, copy.get().getBody(), call.getOperands());
     }

@@ -65,12 +65,14 @@ constexpr Pass kPipeline[] = {
     kSimplify,
     kFold,
     kClean,
-    {"fold-scales", foldScales, Optimization},
     // A slice moves through padding only as part of a window; cropping a window can leave a pad that now fits it.
     kFoldPadding,
     {"skip-unread", skipUnread, Optimization},
     kSimplify,
     kFoldPadding,
+    // No crop is left between a layer and its scale, and no resize has come between them yet.
+    {"fold-scales", foldScales, Optimization},
+    {"delay-upsampling", delayUpsampling, Optimization},
     kFold,
     kClean,
 

@@ -175,7 +175,7 @@ def Hub_GatherNdOp : Hub_ValueOp<"gather_nd"> {
 def Hub_ScatterNdOp : Hub_ValueOp<"scatter_nd"> {
   let summary = "The input with `updates` written at GatherNd's positions in order, or combined with them by `combine`";
   let arguments = (ins AnyTensor:$input, AnyTensor:$indices, AnyTensor:$updates, OptionalAttr<Hub_ReduceAttr>:$combine);
-  let assemblyFormat = "($combine^)? operands attr-dict `:` functional-type(operands, results)";
+  let assemblyFormat = "(`by` $combine^)? operands attr-dict `:` functional-type(operands, results)";
 }
 
 //===--- Control flow and state ---===//

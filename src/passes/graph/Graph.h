@@ -28,6 +28,9 @@ void foldScales(mlir::ModuleOp module, const Options& options);
 /// Where all readers of a result take the same slice or stride of it, computes only that part.
 void skipUnread(mlir::ModuleOp module, const Options& options);
 
+/// A pointwise convolution of an enlarged image moves before the enlargement.
+void delayUpsampling(mlir::ModuleOp module, const Options& options);
+
 /// A pad before a convolution or a pool becomes the padding of its window.
 void foldPadding(mlir::ModuleOp module, const Options& options);
 

@@ -131,11 +131,14 @@ Value simpler(hub::PadOp op, Builder& builder) {
 }
 
 Value simpler(hub::ConcatOp op, Builder& builder) {
+  // Flattening a long chain without a bound would take quadratic time.
+  constexpr unsigned kMaxPieces = 256;
   const mlir::Type element = hub::elementTypeOf(op);
   Values pieces;
   for (const Value input : op.getInputs()) {
     auto inner = input.getDefiningOp<hub::ConcatOp>();
-    if (inner && inner->hasOneUse() && inner.getAxis() == op.getAxis() && hub::elementTypeOf(inner) == element)
+    if (inner && inner->hasOneUse() && inner.getNumOperands() < kMaxPieces && inner.getAxis() == op.getAxis() &&
+        hub::elementTypeOf(inner) == element)
       llvm::append_range(pieces, inner.getInputs());
     else if (hub::shapeOf(input)[op.getAxis()] != 0)
       pieces.push_back(input);
