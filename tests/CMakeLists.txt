@@ -15,3 +15,8 @@ foreach(folder ${folders})
   cmake_path(GET folder PARENT_PATH folder)
   add_subdirectory("${folder}")
 endforeach()
+
+find_program(TENSMITH_LIT lit PATHS "${TENSMITH_LLVM_ROOT}/bin" NO_DEFAULT_PATH REQUIRED)
+add_test(NAME lit
+         COMMAND ${TENSMITH_LIT} --succinct --verbose "-Dtools=${CMAKE_RUNTIME_OUTPUT_DIRECTORY}:${TENSMITH_LLVM_ROOT}/bin"
+                 "-Doutput=${CMAKE_CURRENT_BINARY_DIR}/lit" "${CMAKE_CURRENT_SOURCE_DIR}")

@@ -1,0 +1,1 @@
+tensmith_unit_tests(reference PCH hub LINKS tensmith-reference)
