@@ -89,7 +89,7 @@ public:
 
 private:
   void visit(Operation* op) {
-    if (mlir::isa<hub::ConstantOp>(op)) return;
+    if (mlir::isa<hub::ConstantOp>(op)) return hub::inferResultShapes(op);
     for (mlir::OpOperand& operand : op->getOpOperands())
       if (isPending(operand.get()) && needsConstant(operand)) demand(operand.get().getDefiningOp());
     if (auto loop = mlir::dyn_cast<hub::WhileOp>(op)) return visitLoop(loop);

@@ -51,6 +51,13 @@ func.func @left_for_the_run(%x: tensor<30000xf32>) -> (tensor<30000xf32>, tensor
   return %a, %b, %c : tensor<30000xf32>, tensor<30000xf32>, tensor<i32>
 }
 
+// CHECK-LABEL: @a_constant_has_the_shape_of_its_value
+// CHECK-SAME: -> tensor<2xf32>
+func.func @a_constant_has_the_shape_of_its_value() -> tensor<*xf32> {
+  %a = hub.constant dense<1.0> : tensor<2xf32> -> tensor<*xf32>
+  return %a : tensor<*xf32>
+}
+
 // CHECK-LABEL: @constant_condition
 // CHECK-NEXT: hub.map Neg %arg0 : (tensor<2xf32>) -> tensor<2xf32>
 // CHECK-NEXT: return
