@@ -1,1 +1,1 @@
-tensmith_library(codegen PCH hub LINKS tensmith-hub tensmith-target)
+tensmith_library(codegen PCH hub LINKS tensmith-emit)

@@ -1,12 +1,62 @@
 #include "codegen/Codegen.h"
 
-#include "support/Error.h"
+#include "codegen/Object.h"
+#include "emit/Program.h"
+#include "support/AtomicFile.h"
 
 namespace tensmith::codegen {
+namespace {
 
-llvm::ArrayRef<llvm::StringLiteral> optimizationNames() { return {}; }
-bool isCompilable(mlir::Operation* op) { return false; }
-Program compile(mlir::func::FuncOp function, const Options& options) { fail("there is no code generator yet"); }
-Program compilePeakProbe(const Target& target, bool integer) { fail("there is no code generator yet"); }
+void writeFile(const std::string& path, llvm::StringRef text) {
+  AtomicFile file(path);
+  file.write(text);
+  file.commit();
+}
+
+void dump(const Options& options, const plan::Plan& plan, mlir::ModuleOp module, llvm::StringRef function) {
+  std::string text;
+  llvm::raw_string_ostream(text) << module;
+  std::string stem = function.str();
+  std::replace_if(stem.begin(), stem.end(), [](char letter) { return !llvm::isAlnum(letter); }, '_');
+  stem = options.dumpFolder + "/" + stem.substr(0, 100);
+  writeFile(stem + ".plan", plan::toString(plan));
+  writeFile(stem + ".llvm.mlir", text);
+  writeFile(stem + ".s", generate(module, options.target, Output::Assembly));
+}
+
+} // namespace
+
+llvm::ArrayRef<llvm::StringLiteral> optimizationNames() { return plan::kOptimizationNames; }
+
+bool isCompilable(mlir::Operation* op) { return plan::isCompilable(op); }
+
+Program compile(mlir::func::FuncOp function, const Options& options) {
+  const plan::Plan plan = plan::makePlan(function, {options.target, options.threads, options.disabled});
+  emit::Module module;
+  emit::emitProgram(module, plan, options.target, options.profile);
+  if (!options.dumpFolder.empty()) dump(options, plan, *module.ir, function.getName());
+
+  Program program{.object = generate(*module.ir, options.target, Output::Object),
+                  .weightBytes = plan.weightBytes,
+                  .arenaBytes = plan.arenaBytes};
+  for (const plan::Buffer& buffer : plan.buffers)
+    if (buffer.data) program.weights.push_back({buffer.place, buffer.data});
+  llvm::sort(program.weights, [](const WeightChunk& a, const WeightChunk& b) { return a.offset < b.offset; });
+  for (const plan::Step& step : plan.steps) {
+    if (step.kind != plan::Step::Kind::Call) continue;
+    program.kernels.push_back({plan::nameOf(plan.kernels[step.kernel]), step.layers, step.operations, step.integer});
+    llvm::append_range(program.faults, step.faults);
+  }
+  return program;
+}
+
+Program compilePeakProbe(const Target& target, bool integer) {
+  emit::Module module;
+  const int64_t operations = emit::emitPeakProbe(module, target, integer);
+  return {.object = generate(*module.ir, target, Output::Object),
+          .weightBytes = emit::kProbeBytes,
+          .arenaBytes = emit::kProbeBytes,
+          .kernels = {{.name = "peak", .operations = operations, .integer = integer}}};
+}
 
 } // namespace tensmith::codegen

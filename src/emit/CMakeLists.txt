@@ -1,0 +1,1 @@
+tensmith_library(emit PCH hub LINKS tensmith-plan)

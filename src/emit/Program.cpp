@@ -1,0 +1,230 @@
+// Kernels find their operands through tables, so that a step costs the entry point a few instructions to compile
+// however many operands it has. The one pointer that a kernel gets is to an array on the entry point's stack: first
+// the step's table, and then the start of each region. The table has a slot of that array and an offset for each
+// operand.
+#include "emit/Program.h"
+
+#include "emit/Arithmetic.h"
+#include "emit/Integers.h"
+#include "emit/Kernels.h"
+#include "runtime/Abi.h"
+#include "support/Error.h"
+
+#include <cstddef>
+
+namespace tensmith::emit {
+namespace {
+
+using plan::Step;
+using Region = plan::Buffer::Region;
+
+constexpr int64_t kWeightsSlot = 1, kArenaSlot = 2, kFirstArgumentSlot = 3;
+
+std::string symbolOf(const plan::Plan& plan, int kernel) {
+  return format("k{}_{}", kernel, plan::nameOf(plan.kernels[kernel]));
+}
+
+/// A kernel that threads never share has its loops' bounds built in.
+void emitKernelFunction(Module& module, const plan::Plan& plan, int index, const Target& target, bool shared) {
+  const plan::Kernel& kernel = plan.kernels[index];
+  Code code(*module.ir, target, symbolOf(plan, index), "pii", false);
+  const Pointer slots = code.pointerParameter(0, DType::I64);
+  Pointer table = slots.follow(DType::I64);
+  std::vector<Pointer> operands;
+  for (const plan::Operand& operand : kernel.operands) {
+    operands.push_back(((slots + table.load()).follow() + (table + 1).load()).as(operand.type));
+    table = table + 2;
+  }
+  const Evaluator body(code, kernel, std::move(operands));
+  const Items items = shared ? Items{code.integerParameter(1), code.integerParameter(2)} : Items{0, kernel.items};
+  std::visit([&](const auto& family) { emitKernel(body, family, items); }, kernel.family);
+  code.leave();
+}
+
+/// Treats denormals as zero until restore(). They would slow a run a hundredfold on some processors.
+class FlushedDenormals {
+public:
+  explicit FlushedDenormals(Code& code) : code_(code), word_(code.stack(DType::I32, 1)) {
+    if (code.target.architecture == Architecture::X86) {
+      code.intrinsic("llvm.x86.sse.stmxcsr", DType::I32, 0, word_.address());
+      saved_ = word_.load();
+      set(bitOr(saved_, 0x8040));
+    } else {
+      saved_ = code.intrinsic("llvm.aarch64.get.fpcr", DType::I64, 1, {});
+      set(bitOr(saved_, 1 << 24));
+    }
+  }
+
+  void restore() const { set(saved_); }
+
+private:
+  void set(const Value& mode) const {
+    if (code_.target.architecture == Architecture::X86) {
+      word_.store(mode);
+      code_.intrinsic("llvm.x86.sse.ldmxcsr", DType::I32, 0, word_.address());
+    } else {
+      code_.intrinsic("llvm.aarch64.set.fpcr", DType::I64, 0, mode.ir);
+    }
+  }
+
+  Code& code_;
+  Pointer word_;
+  Value saved_;
+};
+
+class Entry {
+public:
+  Entry(Module& module, const plan::Plan& plan, const Target& target, bool profile)
+      : plan_(plan), profile_(profile), code_(*module.ir, target, runtime::kEntrySymbol, "p", true),
+        frame_(code_.pointerParameter(0)), denormals_(code_),
+        slots_(code_.stack(DType::I64, kFirstArgumentSlot + plan.argumentCount + plan.resultCount)) {}
+
+  void emit() {
+    (slots_ + kWeightsSlot).storeAddress(field(offsetof(runtime::Frame, weights)));
+    (slots_ + kArenaSlot).storeAddress(field(offsetof(runtime::Frame, arena)));
+    copySlots(field(offsetof(runtime::Frame, arguments)), kFirstArgumentSlot, plan_.argumentCount);
+    copySlots(field(offsetof(runtime::Frame, results)), kFirstArgumentSlot + plan_.argumentCount, plan_.resultCount);
+    Shape entries{0};
+    for (const Step& step : plan_.steps)
+      for (const plan::Address& address : step.addresses) entries.append({slotOf(address), offsetOf(address)});
+    table_ = code_.table(entries) + 1;
+    for (const Step& step : plan_.steps) {
+      if (step.kind == Step::Kind::Call)
+        call(step);
+      else
+        bracket(step);
+      table_ = table_ + 2 * std::ssize(step.addresses);
+    }
+    leave(code_.integer(DType::I32, 0));
+  }
+
+private:
+  Pointer field(size_t offset) const { return (frame_ + static_cast<int64_t>(offset)).follow(DType::I64); }
+
+  void copySlots(const Pointer& from, int64_t firstSlot, int64_t count) {
+    code_.loop(0, count,
+               [&](const Index& index) { (slots_ + index + firstSlot).storeAddress((from + index).follow()); });
+  }
+
+  int64_t slotOf(const plan::Address& address) const {
+    const plan::Buffer& buffer = plan_.buffers[address.buffer];
+    if (buffer.region == Region::Weights) return kWeightsSlot;
+    if (buffer.region == Region::Arena) return kArenaSlot;
+    return kFirstArgumentSlot + buffer.place + (buffer.region == Region::Result ? plan_.argumentCount : 0);
+  }
+
+  int64_t offsetOf(const plan::Address& address) const {
+    return address.offset + (slotOf(address) < kFirstArgumentSlot ? plan_.buffers[address.buffer].place : 0);
+  }
+
+  Pointer pointerTo(const plan::Address& address, DType type) const {
+    return ((slots_ + slotOf(address)).follow() + offsetOf(address)).as(type);
+  }
+
+  void leave(const Value& status) {
+    denormals_.restore();
+    code_.leave(status);
+  }
+
+  void call(const Step& step) {
+    const auto number = [&](int64_t value) { return code_.integer(DType::I64, value).ir; };
+    const std::string symbol = symbolOf(plan_, step.kernel);
+    const mlir::Value items = number(plan_.kernels[step.kernel].items);
+    if (!step.faults.empty()) pointerTo(step.faultWord, DType::I32).store(code_.integer(DType::I32, 0));
+    slots_.storeAddress(table_);
+    if (step.parallel)
+      code_.call(
+          field(offsetof(runtime::Frame, parallelFor)),
+          {field(offsetof(runtime::Frame, pool)).address(), code_.function(symbol).address(), slots_.address(), items});
+    else
+      code_.call(symbol, {slots_.address(), number(0), items});
+    if (profile_)
+      code_.call(field(offsetof(runtime::Frame, kernelDone)),
+                 {field(offsetof(runtime::Frame, profiler)).address(), number(calls_)});
+    ++calls_;
+    if (step.faults.empty()) return;
+    const Value fault = pointerTo(step.faultWord, DType::I32).load();
+    mlir::Block* failed = code_.newBlock();
+    mlir::Block* next = code_.newBlock();
+    code_.jump(equal(fault, 0), next, failed);
+    code_.enter(failed);
+    leave(add(fault, static_cast<double>(faults_)));
+    code_.enter(next);
+    faults_ += std::ssize(step.faults);
+  }
+
+  /// `open_` holds the blocks that a later bracket of each open construct will need.
+  void bracket(const Step& step) {
+    mlir::Block* next = nullptr;
+    switch (step.kind) {
+    case Step::Kind::Loop: code_.jump(next = open_.emplace_back(code_.newBlock())); break;
+    case Step::Kind::While:
+    case Step::Kind::If:
+      next = code_.newBlock();
+      code_.jump(pointerTo(step.addresses[0], DType::Bool).load(), next, open_.emplace_back(code_.newBlock()));
+      break;
+    case Step::Kind::Repeat:
+      next = open_.pop_back_val();
+      code_.jump(open_.pop_back_val());
+      break;
+    case Step::Kind::Else:
+      next = std::exchange(open_.back(), code_.newBlock());
+      code_.jump(open_.back());
+      break;
+    default: code_.jump(next = open_.pop_back_val());
+    }
+    code_.enter(next);
+    code_.forget();
+  }
+
+  const plan::Plan& plan_;
+  bool profile_;
+  Code code_;
+  Pointer frame_;
+  FlushedDenormals denormals_;
+  Pointer slots_, table_;
+  llvm::SmallVector<mlir::Block*> open_;
+  int64_t calls_ = 0, faults_ = 0;
+};
+
+} // namespace
+
+void emitProgram(Module& module, const plan::Plan& plan, const Target& target, bool profile) {
+  std::vector<bool> shared(plan.kernels.size());
+  for (const Step& step : plan.steps)
+    if (step.parallel) shared[step.kernel] = true;
+  for (int index = 0; index < std::ssize(plan.kernels); ++index)
+    emitKernelFunction(module, plan, index, target, shared[index]);
+  Entry(module, plan, target, profile).emit();
+}
+
+int64_t emitPeakProbe(Module& module, const Target& target, bool integer) {
+  constexpr int64_t kSums = 12;
+  constexpr int64_t kRounds = 20000;
+  const DotProduct product = integer ? target.dotProduct : DotProduct::None;
+  const DType sum = integer ? DType::I32 : DType::F32;
+  const DType factor = !integer ? sum : product >= DotProduct::UnsignedQuads ? DType::I8 : DType::I16;
+  const int64_t lanes = target.lanes();
+  const int64_t factors = product == DotProduct::None ? lanes : target.vectorBytes / sizeOf(factor);
+  Code code(*module.ir, target, runtime::kEntrySymbol, "p", true);
+  const Pointer frame = code.pointerParameter(0);
+  const Pointer zeros = (frame + offsetof(runtime::Frame, weights)).follow(factor);
+  // The factors are loaded from changing places, as in a tile of 6 x 2, so that no product can be done just once.
+  const Values sums =
+      code.loop(0, kRounds, Values(kSums, code.integer(sum, 0, lanes)), [&](const Index& round, Values partial) {
+        const Pointer start = zeros + Index(bitAnd(round.variable, 1)) * factors;
+        const std::array<Value, 2> columns{start.load(factors), (start + factors).load(factors)};
+        for (int64_t row = 0; row < kSums / 2; ++row) {
+          const Value input = (start + (row + 2) * factors).load(factors);
+          for (const int64_t column : {0, 1})
+            partial[2 * row + column] = dotProduct(product, partial[2 * row + column], input, columns[column]);
+        }
+        return partial;
+      });
+  const Pointer arena = (frame + offsetof(runtime::Frame, arena)).follow(sum);
+  for (int64_t index = 0; index < kSums; ++index) (arena + index * lanes).store(sums[index]);
+  code.leave(code.integer(DType::I32, 0));
+  return 2 * kRounds * kSums * factors * (product == DotProduct::SignedOctets ? 2 : 1);
+}
+
+} // namespace tensmith::emit

@@ -1,0 +1,101 @@
+#include "plan/Arena.h"
+
+#include "runtime/Abi.h"
+
+#include <llvm/ADT/STLExtras.h>
+
+namespace tensmith::plan {
+namespace {
+
+/// The first and last step that need a buffer.
+struct Lifetime {
+  int64_t first = -1, last = -1;
+};
+
+int64_t footprint(const Buffer& buffer) { return roundUp(buffer.bytes, runtime::kRegionAlignment); }
+
+std::vector<Lifetime> lifetimesOf(const Plan& plan) {
+  struct OpenLoop {
+    int64_t start;
+    std::vector<int> outerBuffers;
+  };
+  std::vector<Lifetime> lifetimes(plan.buffers.size());
+  std::vector<OpenLoop> loops;
+  for (const auto& [position, step] : llvm::enumerate(plan.steps)) {
+    const auto now = static_cast<int64_t>(position);
+    if (step.kind == Step::Kind::Loop) loops.push_back({now, {}});
+    for (const Address& address : step.addresses) {
+      Lifetime& lifetime = lifetimes[address.buffer];
+      if (lifetime.first < 0) lifetime.first = now;
+      lifetime.last = now;
+      // A buffer from before a loop is needed again in every iteration.
+      const auto loop = llvm::find_if(loops, [&](const OpenLoop& open) { return lifetime.first < open.start; });
+      if (loop != loops.end()) loop->outerBuffers.push_back(address.buffer);
+    }
+    if (step.kind == Step::Kind::Repeat) {
+      for (const int buffer : loops.back().outerBuffers) lifetimes[buffer].last = now;
+      loops.pop_back();
+    }
+  }
+  return lifetimes;
+}
+
+/// For each of `buffers`, those whose lifetimes overlap its own.
+std::vector<std::vector<int>> conflictsAmong(std::vector<int> buffers, const std::vector<Lifetime>& lifetimes) {
+  std::ranges::sort(buffers, {}, [&](int buffer) { return std::pair(lifetimes[buffer].first, buffer); });
+  std::vector<std::vector<int>> conflicts(lifetimes.size());
+  std::vector<int> live;
+  for (const int buffer : buffers) {
+    std::erase_if(live, [&](int other) { return lifetimes[other].last < lifetimes[buffer].first; });
+    for (const int other : live) conflicts[other].push_back(buffer);
+    conflicts[buffer] = live;
+    live.push_back(buffer);
+  }
+  return conflicts;
+}
+
+/// The lowest offset at which `bytes` miss every one of `others` that has a place.
+int64_t lowestGap(const Plan& plan, llvm::ArrayRef<int> others, int64_t bytes) {
+  llvm::SmallVector<std::pair<int64_t, int64_t>> taken;
+  for (const int other : others)
+    if (const Buffer& buffer = plan.buffers[other]; buffer.place >= 0)
+      taken.emplace_back(buffer.place, buffer.place + footprint(buffer));
+  llvm::sort(taken);
+  int64_t offset = 0;
+  for (const auto& [begin, end] : taken) {
+    if (offset + bytes <= begin) break;
+    offset = std::max(offset, end);
+  }
+  return offset;
+}
+
+} // namespace
+
+void placeWeights(Plan& plan) {
+  for (const Step& step : plan.steps)
+    for (const Address& address : step.addresses) {
+      Buffer& buffer = plan.buffers[address.buffer];
+      if (buffer.region != Buffer::Region::Weights || buffer.place >= 0) continue;
+      buffer.place = plan.weightBytes;
+      plan.weightBytes += footprint(buffer);
+    }
+  for (Buffer& buffer : plan.buffers)
+    if (buffer.place < 0) buffer.data = {};
+}
+
+void placeScratch(Plan& plan, bool reuse) {
+  const std::vector<Lifetime> lifetimes = lifetimesOf(plan);
+  std::vector<int> order;
+  for (const auto& [index, buffer] : llvm::enumerate(plan.buffers))
+    if (buffer.region == Buffer::Region::Arena && lifetimes[index].first >= 0) order.push_back(static_cast<int>(index));
+  const std::vector<std::vector<int>> conflicts = conflictsAmong(order, lifetimes);
+  // The largest go first, and small ones fill the gaps between them.
+  std::ranges::sort(order, {}, [&](int buffer) { return std::pair(-plan.buffers[buffer].bytes, buffer); });
+  for (const int index : order) {
+    Buffer& buffer = plan.buffers[index];
+    buffer.place = reuse ? lowestGap(plan, conflicts[index], footprint(buffer)) : plan.arenaBytes;
+    plan.arenaBytes = std::max(plan.arenaBytes, buffer.place + footprint(buffer));
+  }
+}
+
+} // namespace tensmith::plan

@@ -1,0 +1,213 @@
+// Plans a contraction: its kind of product, its loops, and the layout of its weights.
+#include "plan/Families.h"
+#include "plan/Packing.h"
+#include "plan/Tiling.h"
+#include "reference/Evaluator.h"
+#include "support/Error.h"
+
+namespace tensmith::plan {
+namespace {
+
+/// From this many rows on, work on the weights beforehand pays: packing them during the run, or widening them.
+constexpr int64_t kManyRows = 16;
+
+class ContractionPlanner {
+public:
+  ContractionPlanner(Schedule& schedule, Draft draft, Factors factors)
+      : schedule_(schedule), draft_(std::move(draft)), factors_(std::move(factors)),
+        constant_(schedule.isConstant(factors_.weights)) {}
+
+  void run() {
+    kernel_.sum = factors_.sum;
+    arrangeSum();
+    chooseProduct();
+    addInput();
+    if (factors_.inputZeroPoint != 0) foldZeroPoint();
+    if (factors_.bias) kernel_.bias = draft_.add(*factors_.bias);
+    arrangeRows();
+    const double cycles = chooseTiles();
+    addWeights();
+    const int64_t tiles = elementCount(rowAxes().drop_back(kernel_.lineAxes)) * kernel_.rows.total();
+    const int64_t length = kernel_.steps() * kernel_.pack;
+    // Neighbouring windows overlap, so a row of a convolution adds only about one run of input.
+    const int64_t rowBytes = (kernel_.taps.empty() ? length : kernel_.depth.count) * sizeOf(factors_.input.type);
+    const int64_t columnBytes = length * sizeOf(draft_.kernel.operands[kernel_.weights].type);
+    chooseBlocks(kernel_, tiles, rowBytes, columnBytes, schedule_.target());
+    kernel_.prefetch &= constant_ && !kernel_.alongDepth && schedule_.settings.allows(Optimization::Prefetch);
+    const int64_t batches = elementCount(domain().take_front(kernel_.batchAxes));
+    draft_.kernel.items = batches * divideUp(tiles, kernel_.blockTiles) * kernel_.columns.total();
+    draft_.kernel.family = kernel_;
+    schedule_.append(std::move(draft_), batches * static_cast<int64_t>(cycles));
+  }
+
+private:
+  ShapeRef domain() const { return draft_.kernel.domain; }
+  ShapeRef rowAxes() const { return domain().drop_front(kernel_.batchAxes).drop_back(); }
+  int64_t columnCount() const { return domain().back(); }
+  int64_t lanes() const { return sumLanes(schedule_.target(), kernel_.sum); }
+
+  /// Joins the summed axes into the longest runs of input. The weights become [batch axes..., column, run, depth].
+  void arrangeSum() {
+    const View& input = factors_.input;
+    llvm::SmallVector<Tap, 4> loops;
+    for (int64_t axis = draft_.rank() - 1; axis < input.rank(); ++axis) {
+      const Tap tap{input.shape[axis], input.strides[axis]};
+      if (tap.count == 1) continue;
+      if (loops.empty() || loops.back().stride != tap.count * tap.stride)
+        loops.push_back(tap);
+      else
+        loops.back() = {loops.back().count * tap.count, tap.stride};
+    }
+    if (!loops.empty() && (loops.back().stride == 1 || isFloat(kernel_.sum))) kernel_.depth = loops.pop_back_val();
+    kernel_.taps.assign(loops.begin(), loops.end());
+
+    // Trailing batch axes along which the weights do not change are rows.
+    View weights = factors_.weights;
+    for (int64_t axis = 0; axis < factors_.batchAxes; ++axis)
+      if (weights.strides[axis] == 0) weights.shape[axis] = 1;
+    kernel_.batchAxes = factors_.batchAxes;
+    while (kernel_.batchAxes > 0 && weights.shape[kernel_.batchAxes - 1] == 1)
+      weights = weights.withoutAxis(--kernel_.batchAxes);
+    Shape shape(ShapeRef(weights.shape).take_front(kernel_.batchAxes + 1));
+    shape.append({kernel_.steps() / kernel_.depth.count, kernel_.depth.count});
+    if (!weights.reshaped(shape)) weights = scheduleDenseCopy(schedule_, weights);
+    weights_ = *weights.reshaped(shape);
+  }
+
+  void chooseProduct() {
+    const Target& target = schedule_.target();
+    if (kernel_.sum != DType::I32) return;
+    if (sizeOf(factors_.input.type) == 1) {
+      kernel_.product = target.dotProduct;
+      // The 2x2 blocks are half empty for a single row.
+      if (target.dotProduct == DotProduct::SignedOctets && elementCount(rowAxes()) == 1)
+        kernel_.product = DotProduct::SignedQuads;
+      kernel_.pack = kernel_.product == DotProduct::SignedOctets ? 8 : 4;
+    } else if (target.architecture == Architecture::X86 && factors_.input.type == DType::I16 &&
+               (sizeOf(weights_.type) == 1 || weights_.type == DType::I16) &&
+               (constant_ || kernel_.depth.count % 2 == 0)) {
+      kernel_.product = DotProduct::WordPairs;
+      kernel_.pack = 2;
+    }
+  }
+
+  void addInput() {
+    const View& input = factors_.input;
+    Shape strides(ShapeRef(input.strides).take_front(draft_.rank() - 1));
+    strides.push_back(0);
+    kernel_.input = draft_.add(input.address, input.type, strides);
+  }
+
+  /// The sum of (x - z) w is that of x w, less z times that of w.
+  void foldZeroPoint() {
+    const Shape shape(ShapeRef(weights_.shape).drop_back(2));
+    const Tensor weights = schedule_.contentOf(weights_);
+    const int64_t length = weights.count() / elementCount(shape);
+    const Tensor bias(DType::I32, shape);
+    for (auto [column, value] : llvm::enumerate(bias.values<int32_t>())) {
+      const llvm::ArrayRef<int8_t> row = weights.values<int8_t>().slice(column * length, length);
+      value = static_cast<int32_t>(-factors_.inputZeroPoint * std::accumulate(row.begin(), row.end(), int64_t{0}));
+    }
+    if (factors_.bias) {
+      const Tensor given = schedule_.contentOf(*factors_.bias);
+      for (auto [column, value] : llvm::enumerate(bias.values<int32_t>()))
+        value = static_cast<int32_t>(value + given.integerAt(static_cast<int64_t>(column) % given.count()));
+    }
+    View view = schedule_.constant(bias);
+    while (view.rank() < draft_.rank()) view = view.withAxis(kernel_.batchAxes);
+    factors_.bias = view;
+  }
+
+  void arrangeRows() {
+    if (draft_.collapse(kernel_.batchAxes, draft_.rank() - 1) == 0) draft_.insertAxis(kernel_.batchAxes);
+  }
+
+  double chooseTiles() {
+    Contraction dots = kernel_;
+    double cycles = chooseTile(kernel_, rowAxes(), columnCount(), schedule_.target());
+    const bool contiguous = weights_.strides.back() == 1 && (kernel_.taps.empty() || weights_.isDense());
+    if (!isFloat(kernel_.sum) || kernel_.depth.stride != 1 || !(contiguous || constant_)) return cycles;
+    if (!constant_) cycles += static_cast<double>(columnCount() * kernel_.steps()) / 3;
+    const double dotCycles = chooseDotTile(dots, rowAxes(), columnCount(), schedule_.target());
+    if (dotCycles >= cycles) return cycles;
+    if (!contiguous) weights_ = scheduleDenseCopy(schedule_, weights_);
+    kernel_ = dots;
+    return dotCycles;
+  }
+
+  /// The type in which packed weights lie in memory. With few rows, fetching them costs more than widening them.
+  DType packedType() const {
+    if (sizeOf(factors_.input.type) == 1 || isFloat(kernel_.sum)) return weights_.type;
+    const bool narrow = sizeOf(weights_.type) == 1 && elementCount(rowAxes()) < kManyRows;
+    return kernel_.product == DotProduct::WordPairs && !narrow ? DType::I16 : weights_.type;
+  }
+
+  void addWeights() {
+    const int64_t columnAxis = kernel_.batchAxes;
+    const bool inRows = weights_.strides[columnAxis] == 1 && kernel_.taps.empty() && weights_.strides.back() != 0;
+    View weights = weights_;
+    if (!constant_ && !kernel_.alongDepth && kernel_.pack == 1 && inRows && elementCount(rowAxes()) < kManyRows)
+      kernel_.weightStep = weights_.strides.back();
+    else if (!kernel_.alongDepth)
+      weights = constant_ ? packNow() : packInTheRun();
+
+    Shape strides(draft_.rank(), 0);
+    for (int64_t axis = 0; axis < columnAxis; ++axis)
+      strides[axis] = weights.shape[axis] > 1 ? weights.strides[axis] : 0;
+    strides.back() = weights.strides[columnAxis];
+    kernel_.weights = draft_.add(weights.address, weights.type, strides);
+  }
+
+  /// [batch axes..., padded column, position]: only the first column of a panel starts where this says.
+  Shape packedShape() const {
+    Shape shape(ShapeRef(weights_.shape).take_front(kernel_.batchAxes));
+    shape.append({roundUp(columnCount(), lanes()), kernel_.steps() * kernel_.pack});
+    return shape;
+  }
+
+  View packNow() {
+    const std::string recipe = format("panels {} {} {}", kernel_.columns.size, kernel_.pack, nameOf(packedType()));
+    return schedule_.derived(weights_, recipe, [&] {
+      const ShapeRef shape = weights_.shape;
+      const Tensor content = reference::convert(schedule_.contentOf(weights_), packedType());
+      Shape flat{elementCount(shape.drop_back(3))};
+      llvm::append_range(flat, shape.take_back(3));
+      return packPanels(content.reshaped(flat), kernel_.columns, lanes(), kernel_.pack).reshaped(packedShape());
+    });
+  }
+
+  View packInTheRun() {
+    View packed = schedule_.scratch(packedType(), packedShape());
+    const int64_t axis = kernel_.batchAxes;
+    const int64_t pack = kernel_.pack;
+    const auto copyPanels = [&](int64_t first, int64_t count, int64_t width) {
+      if (count == 0) return;
+      // Both are [batch axes..., panel, column, run, step, position in the step].
+      const View from = weights_.sliced(axis, first, count * width).split(axis + 2, pack).split(axis, width);
+      View to = packed.sliced(axis, first, count, width).withoutAxis(axis + 1);
+      const int64_t step = roundUp(width, lanes()) * pack;
+      to.shape = from.shape;
+      to.strides.append({pack, from.shape[axis + 3] * step, step, 1});
+      scheduleCopy(schedule_, from, to);
+    };
+    const Pieces& columns = kernel_.columns;
+    copyPanels(0, columns.count, columns.size);
+    copyPanels(columns.count * columns.size, columns.tailCount, columns.tailSize);
+    return packed;
+  }
+
+  Schedule& schedule_;
+  Draft draft_;
+  Factors factors_;
+  bool constant_;
+  Contraction kernel_;
+  View weights_;
+};
+
+} // namespace
+
+void scheduleContraction(Schedule& schedule, Draft draft, Factors factors) {
+  ContractionPlanner(schedule, std::move(draft), std::move(factors)).run();
+}
+
+} // namespace tensmith::plan

@@ -1,0 +1,70 @@
+#include "plan/Schedule.h"
+
+#include "plan/Arena.h"
+#include "plan/Packing.h"
+#include "support/Error.h"
+
+namespace tensmith::plan {
+namespace {
+
+/// Handing work to spinning threads and collecting it costs about a thousand cycles, and moves data between caches.
+constexpr int64_t kLeastParallelCycles = 12000;
+
+} // namespace
+
+View Schedule::add(Buffer buffer, DType type, ShapeRef shape) {
+  buffer.bytes = elementCount(shape) * sizeOf(type);
+  plan_.buffers.push_back(std::move(buffer));
+  return View::dense(static_cast<int>(plan_.buffers.size()) - 1, type, shape);
+}
+
+View Schedule::scratch(DType type, ShapeRef shape) { return add({.region = Buffer::Region::Arena}, type, shape); }
+
+View Schedule::external(Buffer::Region region, int64_t index, DType type, ShapeRef shape) {
+  return add({.region = region, .place = index}, type, shape);
+}
+
+View Schedule::constant(const Tensor& tensor) {
+  const auto [known, isNew] = constants_.try_emplace({tensor.data(), tensor.byteSize()}, plan_.buffers.size());
+  if (isNew) add({.region = Buffer::Region::Weights, .data = tensor}, tensor.type(), tensor.shape());
+  return View::dense(known->second, tensor.type(), tensor.shape());
+}
+
+View Schedule::derived(const View& source, const std::string& recipe, llvm::function_ref<Tensor()> make) {
+  const std::string key =
+      format("{} {} {} {} {} {}", source.address.buffer, source.address.offset, tensmith::nameOf(source.type),
+             tensmith::toString(source.shape), tensmith::toString(source.strides), recipe);
+  if (!derived_.contains(key)) derived_[key] = constant(make());
+  return derived_[key];
+}
+
+Tensor Schedule::contentOf(const View& view) const { return densify(bufferOf(view).data, view); }
+
+void Schedule::append(Draft draft, int64_t cycles) {
+  Step& step = draft.step;
+  step.parallel = settings.threads > 1 && draft.kernel.items > 1 && cycles >= kLeastParallelCycles;
+  if (step.layers.empty()) step.layers = layers;
+  llvm::SmallVector<int, 1>& namesakes = kernelsByName_[nameOf(draft.kernel)];
+  const int* same = llvm::find_if(namesakes, [&](int index) { return plan_.kernels[index] == draft.kernel; });
+  step.kernel = same != namesakes.end() ? *same : static_cast<int>(plan_.kernels.size());
+  if (same == namesakes.end()) {
+    namesakes.push_back(step.kernel);
+    plan_.kernels.push_back(std::move(draft.kernel));
+  }
+  plan_.steps.push_back(std::move(step));
+}
+
+void Schedule::append(Step::Kind bracket, std::optional<Address> condition) {
+  plan_.steps.push_back({.kind = bracket});
+  if (condition) plan_.steps.back().addresses.push_back(*condition);
+}
+
+Plan Schedule::finish(int64_t argumentCount, int64_t resultCount) {
+  plan_.argumentCount = argumentCount;
+  plan_.resultCount = resultCount;
+  placeWeights(plan_);
+  placeScratch(plan_, settings.allows(Optimization::ArenaReuse));
+  return std::move(plan_);
+}
+
+} // namespace tensmith::plan

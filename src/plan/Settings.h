@@ -1,0 +1,39 @@
+// What a plan is made for.
+#pragma once
+
+#include "target/Target.h"
+
+#include <array>
+#include <set>
+#include <string>
+
+namespace tensmith::plan {
+
+enum class Optimization : uint8_t {
+  Fusion,
+  Views,
+  InPlace,
+  Winograd,
+  Bands,
+  Prefetch,
+  OneStepRescale,
+  ScaleFolding,
+  ArenaReuse
+};
+
+/// In the order of Optimization.
+inline constexpr auto kOptimizationNames =
+    std::to_array<llvm::StringLiteral>({"fusion", "views", "in-place", "winograd", "bands", "prefetch",
+                                        "one-step-rescale", "scale-folding", "arena-reuse"});
+
+struct Settings {
+  Target target;
+  int64_t threads = 1;
+  std::set<std::string> disabled;
+
+  bool allows(Optimization optimization) const {
+    return !disabled.contains(kOptimizationNames[static_cast<size_t>(optimization)].str());
+  }
+};
+
+} // namespace tensmith::plan

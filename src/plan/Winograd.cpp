@@ -1,0 +1,132 @@
+// Winograd's algorithm for 3x3 convolutions: transform tiles of the input, do one matrix product for each point of a
+// tile, and transform back. A large image goes through the three steps a band at a time, so that it stays in the cache.
+#include "plan/Families.h"
+#include "plan/Formula.h"
+#include "plan/Packing.h"
+#include "plan/Tiling.h"
+
+namespace tensmith::plan {
+namespace {
+
+struct Sizes {
+  int64_t batch, height, width, channels, outputs;
+
+  explicit Sizes(const Convolution& layer)
+      : batch(layer.input.shape[0]), height(layer.window[0].output), width(layer.window[1].output),
+        channels(layer.input.shape.back()), outputs(layer.filter->shape.front()) {}
+};
+
+int64_t pointsOf(int64_t tile) { return (tile + 2) * (tile + 2); }
+
+/// Weights stream in while the arithmetic goes on, though not for free.
+double productCycles(int64_t rows, int64_t depth, int64_t columns, const Target& target) {
+  Contraction product{.depth = {depth, 1}};
+  const double arithmetic = chooseTile(product, rows, columns, target);
+  const double streaming = static_cast<double>(4 * depth * columns) / kStreamedBytesPerCycle;
+  return std::max(arithmetic, streaming) + 0.15 * std::min(arithmetic, streaming);
+}
+
+double winogradCycles(const Sizes& sizes, int64_t tile, const Target& target) {
+  const int64_t tiles = sizes.batch * divideUp(sizes.height, tile) * divideUp(sizes.width, tile);
+  const int64_t vectors = divideUp(sizes.channels, target.lanes()) + divideUp(sizes.outputs, target.lanes());
+  // A transform spends about four cycles on each vector of each point.
+  return static_cast<double>(pointsOf(tile)) *
+         (productCycles(tiles, sizes.channels, sizes.outputs, target) + static_cast<double>(4 * tiles * vectors));
+}
+
+/// [point, tile, channel]. An odd number of cache lines between points spreads a tile's points over the cache's sets.
+View pointsBuffer(Schedule& schedule, int64_t points, int64_t tiles, int64_t channels) {
+  constexpr int64_t kLine = 16;
+  const int64_t stride = (divideUp(tiles * channels, kLine) | 1) * kLine;
+  return schedule.scratch(DType::F32, {points, stride}).sliced(1, 0, tiles * channels).split(1, channels);
+}
+
+void scheduleTransform(Schedule& schedule, Draft draft, WinogradTransform transform, const View& points) {
+  transform.points = draft.add(points.address, points.type, {0, 0, 0, 1});
+  transform.pointStride = points.strides[0];
+  draft.kernel.items = draft.kernel.domain[0] * divideUp(draft.kernel.domain[1], transform.tile);
+  draft.kernel.family = transform;
+  schedule.append(std::move(draft), 4 * points.count() / schedule.target().lanes());
+}
+
+/// `output` is the band's part of the convolution's draft, and `input` what that reads.
+void scheduleBand(Schedule& schedule, Draft output, const View& input, const View& weights,
+                  const std::optional<View>& bias, int64_t tile) {
+  const Shape domain = output.kernel.domain;
+  const int64_t tiles = domain[0] * divideUp(domain[1], tile) * divideUp(domain[2], tile);
+  const View before = pointsBuffer(schedule, pointsOf(tile), tiles, input.shape.back());
+  const View after = pointsBuffer(schedule, pointsOf(tile), tiles, domain.back());
+
+  Draft forward({domain[0], domain[1], domain[2], input.shape.back()});
+  const WinogradTransform transform{.input = forward.add(input.address, input.type, input.strides), .tile = tile};
+  scheduleTransform(schedule, std::move(forward), transform, before);
+
+  Draft product(after.shape);
+  Formula formula(schedule, product);
+  formula.store(formula.result(DType::F32), after);
+  product.kernel.expression = formula.finish();
+  product.step.operations = std::exchange(output.step.operations, 0);
+  scheduleContraction(schedule, std::move(product), {.input = before, .weights = weights, .batchAxes = 1});
+
+  const WinogradTransform back{.bias = bias ? output.add(*bias) : -1, .tile = tile};
+  scheduleTransform(schedule, std::move(output), back, after);
+}
+
+/// How many tiles go through together. Weights that do not fit the cache are fetched again for each band, so then the
+/// bands are larger.
+int64_t tilesPerBand(const Schedule& schedule, const Sizes& sizes, int64_t tile) {
+  if (!schedule.settings.allows(Optimization::Bands)) return kMaxTensorBytes;
+  const int64_t cache = schedule.target().level2Bytes;
+  const int64_t tileBytes = 4 * pointsOf(tile) * (sizes.channels + sizes.outputs);
+  const bool cached = 4 * pointsOf(tile) * sizes.channels * sizes.outputs <= cache / 2;
+  return std::max<int64_t>(cache / 2 / tileBytes, cached ? 12 : 64) * schedule.settings.threads;
+}
+
+} // namespace
+
+int64_t winogradTile(const Schedule& schedule, const Convolution& convolution) {
+  const auto suits = [](const hub::WindowAxis& axis) {
+    return axis.kernel == 3 && axis.stride == 1 && axis.dilation == 1;
+  };
+  if (!schedule.settings.allows(Optimization::Winograd) || convolution.sum != DType::F32 || convolution.groups != 1 ||
+      convolution.window.size() != 2 || !llvm::all_of(convolution.window, suits) ||
+      !schedule.isConstant(*convolution.filter))
+    return 0;
+  const Sizes sizes(convolution);
+  const Target& target = schedule.target();
+  if (std::min(sizes.channels, sizes.outputs) < target.lanes()) return 0;
+  double best =
+      0.9 * productCycles(sizes.batch * sizes.height * sizes.width, 9 * sizes.channels, sizes.outputs, target);
+  int64_t chosen = 0;
+  for (const int64_t tile : {2, 4}) {
+    if (std::min(sizes.height, sizes.width) < tile) continue;
+    const double cycles = winogradCycles(sizes, tile, target);
+    if (cycles < best) best = cycles, chosen = tile;
+  }
+  return chosen;
+}
+
+void scheduleWinograd(Schedule& schedule, const Draft& draft, const Convolution& convolution, int64_t tile) {
+  const Sizes sizes(convolution);
+  const View weights = schedule.derived(*convolution.filter, "winograd " + std::to_string(tile), [&] {
+    return winogradWeights(schedule.contentOf(*convolution.filter), {.tile = tile});
+  });
+  const int64_t tileRows = divideUp(sizes.height, tile);
+  const int64_t bandRows = std::max<int64_t>(tilesPerBand(schedule, sizes, tile) / divideUp(sizes.width, tile), 1);
+  const int64_t images = std::clamp<int64_t>(bandRows / tileRows, 1, sizes.batch);
+  const int64_t bandHeight = Pieces::balanced(tileRows, bandRows).size * tile;
+  for (int64_t image = 0; image < sizes.batch; image += images)
+    for (int64_t top = 0, height = 0; top < sizes.height; top += height) {
+      // A rest of less than a tile goes with the last band.
+      height = sizes.height - top < bandHeight + tile ? sizes.height - top : bandHeight;
+      const int64_t count = std::min(images, sizes.batch - image);
+      Draft band = draft;
+      band.narrow(0, image, count);
+      band.narrow(1, top, height);
+      band.step.operations = draft.step.operations / (sizes.batch * sizes.height) * count * height;
+      scheduleBand(schedule, std::move(band), convolution.input.sliced(0, image, count).sliced(1, top, height + 2),
+                   weights, convolution.bias, tile);
+    }
+}
+
+} // namespace tensmith::plan

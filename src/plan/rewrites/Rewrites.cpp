@@ -1,0 +1,87 @@
+#include "plan/rewrites/Rewrites.h"
+
+#include "dialects/hub/Constants.h"
+#include "dialects/hub/Types.h"
+#include "reference/Interpreter.h"
+
+#include <mlir/IR/Dominance.h>
+#include <mlir/IR/Iterators.h>
+#include <mlir/Transforms/CSE.h>
+
+namespace tensmith::plan {
+namespace {
+
+using namespace hub;
+
+/// Each sees what those before it made. Factors are widened before a transposed convolution is split and before
+/// padding is added, so that widening happens once, in the producer's epilogue.
+constexpr auto kRewrites =
+    std::to_array<Rewrite*>({repeatChannels, narrowSums, widenFactors, splitTransposedConvolution, expandReductions,
+                             expandResize, separatePadding, expandPad});
+
+void applyEverywhere(mlir::func::FuncOp function, Rewrite* rewrite, const Settings& settings) {
+  function.walk([&](mlir::Operation* op) {
+    Builder builder(op);
+    if (const mlir::Value replacement = rewrite(builder, op, settings)) {
+      op->getResult(0).replaceAllUsesWith(replacement);
+      op->erase();
+    }
+  });
+}
+
+void removeDeadOps(mlir::func::FuncOp function) {
+  function.getBody().walk<mlir::WalkOrder::PostOrder, mlir::ReverseIterator>([](mlir::Operation* op) {
+    if (op->use_empty() && !op->hasTrait<mlir::OpTrait::IsTerminator>()) op->erase();
+  });
+}
+
+Tensor evaluateConstant(mlir::Value value) {
+  mlir::Operation* op = value.getDefiningOp();
+  if (op == nullptr || isConstant(value)) return constantOf(value);
+  if (!mlir::isa<MapOp, ReshapeOp, TransposeOp, SliceOp, ConcatOp, BroadcastOp, BitcastOp>(op)) return {};
+  reference::Tensors operands;
+  for (const mlir::Value operand : op->getOperands()) {
+    // Only look through what prepares weights, never into the model's own arithmetic.
+    if (operand.getDefiningOp() != nullptr && !isConstant(operand) && operand.getLoc() != value.getLoc()) return {};
+    if (!operands.emplace_back(evaluateConstant(operand))) return {};
+  }
+  return reference::evaluate(op, operands).front();
+}
+
+} // namespace
+
+LoweredFunction::LoweredFunction(mlir::func::FuncOp function, const Settings& settings) : function_(function.clone()) {
+  for (Rewrite* rewrite : kRewrites) applyEverywhere(*function_, rewrite, settings);
+  llvm::DenseSet<mlir::Attribute> seen;
+  function.walk([&](ConstantOp op) { seen.insert(op.getValue()); });
+  function_->walk([&](ConstantOp op) {
+    if (seen.insert(op.getValue()).second) madeConstants_.push_back(op.getValue());
+  });
+  mlir::IRRewriter rewriter(function.getContext());
+  mlir::DominanceInfo dominance;
+  mlir::eliminateCommonSubExpressions(rewriter, dominance, *function_);
+  removeDeadOps(*function_);
+}
+
+LoweredFunction::~LoweredFunction() {
+  for (const mlir::ElementsAttr constant : madeConstants_) releaseBlob(constant);
+}
+
+mlir::Value folded(Builder& builder, mlir::Value value) {
+  if (!value || isConstant(value)) return value;
+  const Tensor content = evaluateConstant(value);
+  return content ? builder.constant(content) : value;
+}
+
+bool isDepthwise(ConvOp op) {
+  const int64_t groups = op.getGroups();
+  return groups > 1 && groups == shapeOf(op.getInput()).back() && groups == shapeOf(op.getResult()).back();
+}
+
+mlir::Value constantAlong(Builder& builder, const Tensor& vector, int64_t axis, int64_t rank) {
+  Shape shape(rank, 1);
+  shape[axis] = vector.count();
+  return builder.constant(vector.reshaped(shape));
+}
+
+} // namespace tensmith::plan
