@@ -89,13 +89,13 @@ Tensors multinomial(hub::MultinomialOp op, const Evaluation& evaluation) {
   const int64_t batch = logits.shape()[0];
   const int64_t classes = logits.shape()[1];
   const int64_t count = evaluation.shapes[0][1];
-  uint64_t position = evaluation[op.getPosition()].integerAt(0);
+  const uint64_t start = evaluation[op.getPosition()].integerAt(0);
+  // TFLite sets this many blocks aside for each run.
+  const uint64_t position = start + uint64_t{512} * batch * roundUp(count, 4);
+  Philox stream(op.getSeeds(), start);
   std::vector<int64_t> samples;
   samples.reserve(elementCount(evaluation.shapes[0]));
   for (int64_t row = 0; row < batch; ++row) {
-    Philox stream(op.getSeeds(), position);
-    // TFLite sets this many blocks aside for each row.
-    position += uint64_t{512} * batch * roundUp(count, 4);
     const std::vector<double> sums = cumulativeWeights(logits.values<float>().slice(row * classes, classes));
     for (int64_t sample = 0; sample < count; ++sample)
       samples.push_back(llvm::upper_bound(sums, stream.uniformDouble() * sums.back()) - sums.begin());

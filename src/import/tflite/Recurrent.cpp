@@ -25,12 +25,11 @@ llvm::StringRef activationOf(Node& node) {
 
 bool isAsymmetric(Node& node) { return node.boolOption("asymmetric_quantize_inputs", false); }
 
-/// Those of `count` inputs from `first` on that are present.
-Values presentInputs(Node& node, size_t first, size_t count) {
-  Values present;
-  for (size_t index = first; index < first + count; ++index)
-    if (const Value input = node.optionalInput(index)) present.push_back(input);
-  return present;
+/// `count` inputs from `first` on, one for each gate; or none, if they are all absent.
+Values gateInputs(Node& node, size_t first, size_t count) {
+  const auto indices = llvm::seq(first, first + count);
+  if (llvm::none_of(indices, [&](size_t index) { return node.optionalInput(index); })) return {};
+  return llvm::map_to_vector(indices, [&](size_t index) { return node.input(index); });
 }
 
 /// A state as [batch, width]. TFLite asks only that it has that many elements.
@@ -82,7 +81,7 @@ llvm::APFloat clipOption(Node& node, llvm::StringRef name) {
 // of each group belongs to the input gate, and is absent if that is coupled to the forget gate.
 Value importLstm(Node& node, const Direction& at) {
   const size_t coupled = node.optionalInput(at.weights) ? 0 : 1;
-  const auto group = [&](size_t first, size_t count) { return presentInputs(node, first + coupled, count - coupled); };
+  const auto group = [&](size_t first, size_t count) { return gateInputs(node, first + coupled, count - coupled); };
   const Value state = stateInput(node, at.state, at.batch(node));
   const Value cell = stateInput(node, at.state + 1, at.batch(node));
   const Value projection = node.optionalInput(at.weights + 15);
@@ -115,8 +114,12 @@ void importBothWays(Node& node, ImportDirection import, Direction forward, Direc
   forward.input = backward.input = node.inputOfRank(0, 3);
   forward.timeMajor = backward.timeMajor = node.boolOption("time_major");
   backward.reverse = true;
-  forward.auxWeights = presentInputs(node, aux + 1, gates);
-  backward.auxWeights = presentInputs(node, aux + 1 + gates, gates);
+  const auto auxWeights = [&](const Direction& at, size_t first) {
+    const size_t coupled = node.optionalInput(at.weights) ? 0 : 1;
+    return gateInputs(node, first + coupled, gates - coupled);
+  };
+  forward.auxWeights = auxWeights(forward, aux + 1);
+  backward.auxWeights = auxWeights(backward, aux + 1 + gates);
   if (!forward.auxWeights.empty())
     forward.auxInput = backward.auxInput = node.inputOfRank(aux, 3);
   else if (node.optionalInput(aux))

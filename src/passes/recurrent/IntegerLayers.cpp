@@ -42,6 +42,12 @@ Term product(const Term& input, int64_t zeroPoint, const Term& weights, Value bi
   return {builder, builder.dense(input.value(), weights.value(), offsets, builder.type(DType::I32), zeroPoint)};
 }
 
+/// A rescale whose shift rounds ties upward, as in the matrix library that TFLite's basic LSTM kernel always calls.
+Term rescaleUpward(const Term& x, const Multiplier& multiplier) {
+  const Term right = max(-multiplier.shift, 0);
+  return (highMul(x << max(multiplier.shift, 0), multiplier.mantissa) + ((1 << right) >> 1)) >> right;
+}
+
 using Squash = Term (*)(const Term&, int);
 
 /// logistic or tanh of an i16, by a table that all layers share.
@@ -206,7 +212,8 @@ Values expandInteger(hub::Builder& builder, hub::LstmCellOp op) {
   const Value joined = builder.concat({Term(builder, op.getInput()).value(), Term(builder, op.getState()).value()}, 1);
   const Term weights = Term(builder, op.getWeights()).folded().to(DType::I16) - weightsZeroPoint;
   const Value sums =
-      saturate(rescale(product({builder, joined}, kZeroPoint, weights, op.getBias()), toGates), DType::I16).value();
+      saturate(rescaleUpward(product({builder, joined}, kZeroPoint, weights, op.getBias()), toGates), DType::I16)
+          .value();
   const auto gate = [&](Squash function, int64_t index) {
     return squash(function, {builder, gateOf(builder, sums, index, hub::shapeOf(op.getCell()).back())}, kGateBits);
   };

@@ -199,6 +199,7 @@ private:
     }
     if (auto dense = value.getDefiningOp<hub::DenseOp>()) {
       if (!isMatrix(dense.getInput()) || !loop_.isInvariant(dense.getWeights())) return false;
+      if (hub::isQuantized(dense.getWeights()) && sizeOf(hub::dtypeOf(dense.getWeights())) != 1) return false;
       (loop_.stepReadBy(dense.getInput()) ? sum.ofInput : sum.ofState).push_back({dense, first});
       return hub::hasStaticShape(dense.getWeights()) &&
              (!dense.getBias() || collect(dense.getBias(), first, sum, budget));
