@@ -58,15 +58,19 @@ class Case:
         return any(tensor.scale is not None for tensor in tensors_of(self.ops))
 
 
+def reference_interpreter(model, resolver):
+    with warnings.catch_warnings(action="ignore"):  # that the interpreter is deprecated
+        interpreter = tf.lite.Interpreter(
+            model_content=model, experimental_op_resolver_type=tf.lite.experimental.OpResolverType[resolver]
+        )
+    interpreter.allocate_tensors()
+    return interpreter
+
+
 def tensorflow_outputs(case):
     """Also gives every result in the case its shape, as a converter would."""
     results = [tensor for op in case.ops for tensor in op.outputs if tensor.dtype != "resource"]
-    with warnings.catch_warnings(action="ignore"):  # that the interpreter is deprecated
-        interpreter = tf.lite.Interpreter(
-            model_content=pack(case.ops, results),
-            experimental_op_resolver_type=tf.lite.experimental.OpResolverType[case.resolver],
-        )
-    interpreter.allocate_tensors()
+    interpreter = reference_interpreter(pack(case.ops, results), case.resolver)
     positions = {tensor: position for position, tensor in enumerate(tensors_of(case.ops))}
     for _ in range(case.runs):
         for tensor in inputs_of(case.ops):
