@@ -109,8 +109,27 @@ def dense(rng, scheme, sizes, fused, biased, asymmetric):
         asymmetricQuantizeInputs=asymmetric,
         **bias_option(scheme),
     )
-    # TFLite Micro follows a later LiteRT, which rescales a dense layer in double.
-    return Case(Op("FULLY_CONNECTED", [source, kernel, offsets if biased else None], [target], table), tolerance=0)
+    return case(Op("FULLY_CONNECTED", [source, kernel, offsets if biased else None], [target], table), scheme)
+
+
+def tied(rng, code, scheme):
+    """A multiplier of exactly 1/2 if the scales are multiplied in f32, and just off it in f64. Odd sums tell which."""
+    shape = (1, 6, 6, 1) if code == "CONV_2D" else (36, 1)
+    source, kernel, offsets, target = operands(rng, scheme, shape, (1,) * len(shape), 1)
+    kernel.data[...], offsets.data[...] = kernel.zero_point + 1, 0
+    target.scale = 2 * source.scale * kernel.scale
+    table = options("Conv2D", strideH=1, strideW=1) if code == "CONV_2D" else options("FullyConnected")
+    return Case(Op(code, [source, kernel, offsets], [target], table))
+
+
+def widening_dense(rng):
+    source, kernel, offsets, _ = operands(rng, "uint8", (5, 30), (12, 30), 30)
+    return Case(Op("FULLY_CONNECTED", [source, kernel, offsets], [output(rng, "int16")], options("FullyConnected")))
+
+
+def unscaled_matmul(rng):
+    inputs = [activation(rng, shape, "int8") for shape in ((2, 5, 20), (2, 20, 9))]
+    return Case(Op("BATCH_MATMUL", inputs, [result("int32")], options("BatchMatMul")), fast_steps=0)
 
 
 def extreme_multiplier(rng, scheme, span):
@@ -184,6 +203,9 @@ def test_matrix_products(sweep):
     sweep.check_all(
         (dense, {"scheme": list(SCHEMES), "sizes": sizes, "fused": list(FUSED), "biased": flags, "asymmetric": flags}),
         (extreme_multiplier, {"scheme": ["int8", "uint8", "int16", "int16-bias32"], "span": [0.02, 1e3, 1e6, 1e10]}),
+        *((tied, {"code": [code], "scheme": ["int8-tensor", "uint8"]}) for code in ("CONV_2D", "FULLY_CONNECTED")),
+        (widening_dense, {}),
+        (unscaled_matmul, {}),
         (blank_rows, {"asymmetric": flags}),
         (matmul, {"dtype": ["int8", "int16"], "shapes": shapes, "adjoint": flags, "make": ["fed", "constant"]}),
         (dynamic_matmul, {"shapes": shapes, "asymmetric": flags}),

@@ -2,7 +2,7 @@
 
 import numpy as np
 import pytest
-from harness import Case
+from harness import ALL_KERNELS, Case
 from quantized import FUSED, activation, every_value, output, parameters, parameters_of, weights
 from tflite_model import Op, constant, fed, options, random_values, result
 
@@ -39,6 +39,11 @@ def round_scales(rng, code, dtype, exponents, shifts):
     return Case(Op(code, tensors[:2], tensors[2:], table, version=3))
 
 
+def narrowing_product(rng, dtype):
+    inputs = [fed(random_values(rng, 300, "int16"), scale=2.0**-15) for _ in range(2)]
+    return Case(Op("MUL", inputs, [unit_result("TANH", dtype)], options("Mul")))
+
+
 def division(rng, dtype, span):
     dividend, divisor = pair(rng, dtype, "all")
     divisor.data[divisor.data == divisor.zero_point] += 1
@@ -72,6 +77,8 @@ def test_functions_of_two(sweep):
         (round_scales, {"code": ["ADD", "SUB"], "dtype": ["int8", "uint8"], "exponents": exponents, "shifts": [False]}),
         (round_scales, {"code": ["ADD", "SUB"], "dtype": ["int16"], "exponents": exponents, "shifts": [False]}),
         (round_scales, {"code": ["ADD", "SUB"], "dtype": ["int16"], "exponents": exponents, "shifts": [True]}),
+        (narrowing_product, {"dtype": ["int8", "uint8"]}),
+        (comparison, {"code": ["EQUAL", "LESS", "GREATER_EQUAL"], "dtype": ["int16"], "ratio": [1.0]}),
         (division, {"dtype": ["uint8"], "span": [4, 16]}),
         (squared_difference, {"layout": layouts, "ratio": ratios}),
         (comparison, {"code": comparisons, "dtype": ["int8", "uint8"], "ratio": ratios}),
@@ -118,7 +125,7 @@ def curve(rng, name, dtype, span):
     return Case(
         Op(code, [source], [target], CURVES[name][1]),
         micro=dtype == "int8" and code in ("ABS", "HARD_SWISH", "LEAKY_RELU", "RELU", "RSQRT"),
-        resolver="BUILTIN_WITHOUT_DEFAULT_DELEGATES" if code == "ELU" else "BUILTIN_REF",
+        resolver=ALL_KERNELS if code == "ELU" else Case.resolver,
     )
 
 
@@ -153,7 +160,7 @@ def test_functions_of_one(sweep):
         (round_sigmoid, {"code": ["LOGISTIC", "TANH"], "exponent": [-13, -12, -11, -10]}),
         (same_scale, {"code": ["ABS", "RELU6"], "dtype": ["int8", "int16"]}),
         (swish, {"dtype": TYPES, "shared": [False, True]}),
-        (float_island, {"code": ["SQUARE", "NEG", "FLOOR"]}),
+        (float_island, {"code": ["SQUARE", "NEG", "FLOOR", "SIN"]}),
     )
 
 

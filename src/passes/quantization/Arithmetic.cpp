@@ -215,6 +215,7 @@ Lowered lowerMap(Site& site, hub::MapOp op) {
 }
 
 Lowered lowerConcat(Site& site, hub::ConcatOp op) {
+  if (!isActivation(op) || !llvm::all_of(op.getInputs(), isActivation)) return std::nullopt;
   const Affine to = site.result();
   const auto parts = llvm::map_to_vector(op.getInputs(), [&](mlir::Value input) {
     const Affine from = affineOf(input);

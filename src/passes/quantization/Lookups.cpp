@@ -19,7 +19,11 @@ bool isElementwise(mlir::Operation* op) { return mlir::isa<hub::MapOp, hub::Look
 int costOf(mlir::Operation* op) {
   auto map = mlir::dyn_cast<hub::MapOp>(op);
   if (!map) return kLookupCost;
-  return map.getFn() == Fn::Cast ? 0 : 1;
+  const Fn fn = map.getFn();
+  if (fn == Fn::Cast) return 0;
+  // A table also makes both engines agree where they would approximate a float function differently.
+  const bool simple = !isFloat(hub::dtypeOf(map.getResult())) || llvm::is_contained({Fn::Add, Fn::Mul, Fn::Clamp}, fn);
+  return simple ? 1 : kLookupCost;
 }
 
 /// Whether some value that the model never meets could make the op fail.

@@ -10,10 +10,6 @@ namespace {
 
 using hub::Fn;
 
-bool hasQuantizedTypes(mlir::Operation* op) {
-  return llvm::any_of(op->getOperands(), hub::isQuantized) || llvm::any_of(op->getResults(), hub::isQuantized);
-}
-
 /// Whether the op means the same on stored integers, as everything does that only moves or orders elements.
 bool worksOnStorage(mlir::Operation* op) {
   const auto keepsType = [&](mlir::ValueRange inputs) {
@@ -124,7 +120,7 @@ void lowerQuantized(mlir::ModuleOp module, const Options& options) {
     return gatherBeforeDequantizing(op, site);
   });
   rewriteEach<mlir::Operation*>(module, [&](mlir::Operation* op, hub::Builder&) -> mlir::Value {
-    if (!hasQuantizedTypes(op) || worksOnStorage(op)) return {};
+    if (!hub::hasQuantizedTypes(op) || worksOnStorage(op)) return {};
     Site site(op, options.rounding);
     const Lowered result = lowerInIntegers(site, op);
     return asResultOf(op, site, result ? *result : lowerInFloats(site, op));

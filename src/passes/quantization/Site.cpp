@@ -53,7 +53,9 @@ Channels channelsOf(mlir::Value value) {
 Affine affineOf(mlir::Value value) {
   const Channels channels = channelsOf(value);
   if (channels.axis) fail("it needs one scale for a tensor, but one has {}", channels.scales.size());
-  return {static_cast<float>(channels.scales[0]), channels.zeroPoints[0], hub::dtypeOf(value), storageRange(value)};
+  const auto scale = static_cast<float>(channels.scales[0]);
+  if (!(scale > 0) || std::isinf(scale)) fail("the scale {:e} is outside the range of float32", channels.scales[0]);
+  return {scale, channels.zeroPoints[0], hub::dtypeOf(value), storageRange(value)};
 }
 
 bool isActivation(mlir::Value value) {
