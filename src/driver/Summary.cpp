@@ -86,6 +86,7 @@ private:
 Workload workloadOf(Model& model, const HeldModule& selected, std::vector<Shape> shapes) {
   passes::requireSupported(selected->get());
   std::vector<passes::Input> inputs;
+  inputs.reserve(shapes.size());
   for (const Shape& shape : shapes) inputs.push_back({shape});
   const passes::OwnedModule module = passes::specialize(selected->get(), inputs, model.state().variables()).module;
   passes::lowerForExecution(*module, model.compiler().passOptions());

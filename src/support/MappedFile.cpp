@@ -5,6 +5,8 @@
 #include <llvm/Support/FileSystem.h>
 #include <llvm/Support/MemoryBuffer.h>
 
+#include <sys/mman.h>
+
 namespace tensmith {
 
 std::shared_ptr<const MappedFile> MappedFile::open(const std::string& path) {
@@ -35,6 +37,10 @@ llvm::ArrayRef<std::byte> MappedFile::bytes() const {
 
 llvm::StringRef MappedFile::text() const { return buffer_->getBuffer(); }
 
-void MappedFile::evict() const { buffer_->dontNeedIfMmap(); }
+void MappedFile::evict() const {
+  // MemoryBuffer::dontNeedIfMmap goes through posix_madvise, which glibc ignores.
+  if (buffer_->getBufferKind() == llvm::MemoryBuffer::MemoryBuffer_MMap)
+    madvise(const_cast<char*>(buffer_->getBufferStart()), buffer_->getBufferSize(), MADV_DONTNEED);
+}
 
 } // namespace tensmith

@@ -20,7 +20,7 @@ int64_t checkedCount(DType type, ShapeRef shape) {
 
 /// calloc leaves large blocks untouched until they are written.
 std::shared_ptr<void> allocateZeros(int64_t bytes) {
-  const std::shared_ptr<void> block(std::calloc(bytes + Tensor::kAlignment, 1), std::free);
+  std::shared_ptr<void> block(std::calloc(bytes + Tensor::kAlignment, 1), std::free);
   if (!block) fail("out of memory for a tensor of {} bytes", bytes);
   const auto excess = static_cast<int64_t>(reinterpret_cast<uintptr_t>(block.get()) % Tensor::kAlignment);
   return {block, static_cast<std::byte*>(block.get()) + (Tensor::kAlignment - excess)};

@@ -1,4 +1,5 @@
-// Atomic writes, and .npy and .npz files that are damaged. tests/cli checks the formats against NumPy itself.
+// Atomic writes, mapped files, and .npy and .npz files that are damaged. tests/cli checks the formats against NumPy
+// itself.
 #include "support/AtomicFile.h"
 #include "support/Error.h"
 #include "support/Npy.h"
@@ -7,6 +8,9 @@
 #include <gmock/gmock.h>
 
 #include <sys/stat.h>
+#include <unistd.h>
+
+#include <fstream>
 
 namespace tensmith {
 namespace {
@@ -45,6 +49,23 @@ TEST(AtomicFile, RefusesWhatItCannotReplace) {
   EXPECT_THAT([&] { AtomicFile(folder / "pipe"); }, ThrowsMessage<Error>(HasSubstr("not a regular file")));
   EXPECT_THAT([&] { AtomicFile(folder / "no/file"); }, ThrowsMessage<Error>(HasSubstr("no/file': No such")));
   EXPECT_THAT([&] { makeFolder(folder / "pipe"); }, ThrowsMessage<Error>(HasSubstr("a file has that name")));
+}
+
+TEST(MappedFile, EvictionFreesMemoryAndKeepsTheContent) {
+  const auto residentBytes = [] {
+    int64_t mapped = 0, resident = 0;
+    std::ifstream("/proc/self/statm") >> mapped >> resident;
+    return resident * sysconf(_SC_PAGESIZE);
+  };
+  const TemporaryFolder folder;
+  const std::string content(size_t{16} << 20, 'x');
+  std::ofstream(folder / "large") << content;
+  const auto file = MappedFile::open(folder / "large");
+  ASSERT_TRUE(file->text() == content);
+  const int64_t before = residentBytes();
+  file->evict();
+  EXPECT_GT(before - residentBytes(), std::ssize(content) / 2);
+  EXPECT_TRUE(file->text() == content);
 }
 
 TEST(Npy, NamesEachFault) {

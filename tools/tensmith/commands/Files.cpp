@@ -24,6 +24,7 @@ driver::Selection selectionOf(const Arguments& arguments) { return {arguments.si
 
 std::vector<driver::NamedShape> shapesOf(const Arguments& arguments) {
   std::vector<driver::NamedShape> shapes;
+  shapes.reserve(arguments.shapes.size());
   for (const auto& [name, sizes] : arguments.shapes) shapes.push_back({name, Shape(ShapeRef(sizes))});
   return shapes;
 }

@@ -28,9 +28,8 @@ std::string describeElement(const Tensor& tensor, int64_t index) {
 
 std::string describeValues(const Tensor& tensor) {
   const bool all = tensor.count() <= kShownElements;
-  std::vector<std::string> shown;
-  for (int64_t index = 0; index < (all ? tensor.count() : kShownElements / 2); ++index)
-    shown.push_back(describeElement(tensor, index));
+  std::vector<std::string> shown(all ? tensor.count() : kShownElements / 2);
+  for (int64_t index = 0; index < std::ssize(shown); ++index) shown[index] = describeElement(tensor, index);
   return format("[{}{}]", llvm::join(shown, ", "), all ? "" : ", ...");
 }
 
