@@ -46,7 +46,8 @@ public:
         moveOut(group, "deferred", kDeferredAttribute);
       else
         for (Operation* op : group.ops)
-          for (mlir::Region& region : op->getRegions()) if (region.hasOneBlock()) split(region.front());
+          for (mlir::Region& region : op->getRegions())
+            if (region.hasOneBlock()) split(region.front());
     }
   }
 

@@ -146,6 +146,7 @@ void requireSupported(mlir::ModuleOp module) {
   std::map<std::pair<std::string, std::string>, std::vector<std::string>> nodes;
   for (const UnsupportedOp& op : ops) nodes[{op.kind, op.reason}].push_back(op.node);
   std::vector<std::string> parts;
+  parts.reserve(nodes.size());
   for (const auto& [cause, names] : nodes)
     parts.push_back(
         format("{} ({}{}{})", cause.first, listed(names, 3), cause.second.empty() ? "" : ": ", cause.second));

@@ -57,7 +57,7 @@ private:
 
   /// A single entry is repeated.
   Shape spread(mlir::Value value, int64_t count) {
-    const Shape found = all(value);
+    Shape found = all(value);
     if (std::ssize(found) == count) return found;
     return Shape(count, found.size() == 1 ? found[0] : kFree);
   }
