@@ -21,7 +21,14 @@ Tensor pick(const Tensor& input, ShapeRef shape, llvm::ArrayRef<int64_t> positio
   return result;
 }
 
-/// For each element an integer that orders as it does. NaN is below every number, and the two zeros are equal.
+/// An integer that orders as the float does. NaN is below every number, and the two zeros are equal.
+int64_t sortKey(double value) {
+  const auto magnitude = llvm::bit_cast<int64_t>(std::abs(value));
+  if (std::isnan(value)) return INT64_MIN;
+  return value < 0 ? -magnitude : magnitude;
+}
+
+/// For each element an integer that orders as it does.
 std::vector<int64_t> sortKeys(const Tensor& input) {
   if (!isFloat(input.type())) {
     std::vector<int64_t> keys = input.toIntegers();
@@ -30,15 +37,36 @@ std::vector<int64_t> sortKeys(const Tensor& input) {
     return keys;
   }
   std::vector<int64_t> keys(input.count());
-  for (int64_t index = 0; index < input.count(); ++index) {
-    const double value = input.realAt(index);
-    const auto magnitude = llvm::bit_cast<int64_t>(std::abs(value));
-    if (std::isnan(value))
-      keys[index] = INT64_MIN;
-    else
-      keys[index] = value < 0 ? -magnitude : magnitude;
-  }
+  if (input.type() == DType::F32)
+    llvm::transform(input.values<float>(), keys.begin(), sortKey);
+  else
+    llvm::transform(convert(input, DType::F64).values<double>(), keys.begin(), sortKey);
   return keys;
+}
+
+/// The positions of the `k` largest keys, from the largest down. Most keys cost one comparison: with the least of the
+/// best k so far, which is brought up to date whenever there are 2 k candidates.
+std::vector<int64_t> largest(llvm::ArrayRef<int64_t> keys, size_t k) {
+  if (k == 0) return {};
+  const auto before = [keys = keys.data()](int64_t a, int64_t b) {
+    return keys[a] != keys[b] ? keys[a] > keys[b] : a < b;
+  };
+  std::vector<int64_t> best(k);
+  std::iota(best.begin(), best.end(), 0);
+  const auto narrow = [&] {
+    std::nth_element(best.data(), &best[k - 1], best.data() + best.size(), before);
+    best.resize(k);
+    return keys[best.back()];
+  };
+  int64_t least = narrow();
+  for (size_t position = k; position < keys.size(); ++position) {
+    if (keys[position] <= least) continue;
+    best.push_back(static_cast<int64_t>(position));
+    if (best.size() == 2 * k) least = narrow();
+  }
+  narrow();
+  llvm::sort(best, before);
+  return best;
 }
 
 Tensor where(hub::WhereOp op, const Evaluation& evaluation) {
@@ -74,14 +102,10 @@ Tensors topK(hub::TopKOp op, const Evaluation& evaluation) {
   const int64_t length = input.shape().back();
   const int64_t k = shape.back();
   const std::vector<int64_t> keys = sortKeys(input);
-  const auto before = [&](int64_t a, int64_t b) { return keys[a] != keys[b] ? keys[a] > keys[b] : a < b; };
   std::vector<int64_t> chosen;
-  std::vector<int64_t> row(std::min(length, input.count()));
-  for (int64_t start = 0; start < input.count(); start += length) {
-    std::iota(row.begin(), row.end(), start);
-    std::partial_sort(row.begin(), row.begin() + k, row.end(), before);
-    chosen.insert(chosen.end(), row.begin(), row.begin() + k);
-  }
+  for (int64_t start = 0; start < input.count(); start += length)
+    for (const int64_t position : largest(llvm::ArrayRef(keys).slice(start, length), k))
+      chosen.push_back(start + position);
   const Tensor values = pick(input, shape, chosen);
   for (int64_t& position : chosen) position %= length;
   return {values, Tensor::ofIntegers(evaluation.resultType(1), shape, chosen)};

@@ -34,13 +34,24 @@ def top_k(rng, dtype, shape, k, role, positions):
     return Case(Op("TOPK_V2", inputs, [result(dtype, **scale), result(positions)]), fast_steps=0)
 
 
+def top_k_of_distinct(rng, count, k):
+    inputs = [fed(random_values(rng, (2, count), "float32")), constant(k, "int32")]
+    return Case(Op("TOPK_V2", inputs, [result("float32"), result("int32")]), tolerance=0)
+
+
 def test_searches(sweep):
     numbers = ["float32", "int8", "uint8", "int32", "int64"]
-    tops = {"shape": [(1,), (40,), (2, 3, 9)], "k": [1, 4, 9], "role": list(ROLES), "positions": ["int32", "int16"]}
+    tops = {
+        "shape": [(1,), (40,), (2, 300), (2, 3, 9)],
+        "k": [1, 4, 9],
+        "role": list(ROLES),
+        "positions": ["int32", "int16"],
+    }
     sweep.check_all(
         (where, {"dtype": [*numbers, "bool", "uint32"], "shape": [(1,), (17,), (3, 5), (2, 1, 3, 4)]}),
         (unique, {"dtype": [*numbers, "int16"], "count": [1, 6, 50], "positions": ["int32", "int64"]}),
         (top_k, {"dtype": [*numbers, "int16"], **tops}),
+        (top_k_of_distinct, {"count": [50, 101, 3000], "k": [1, 7, 50]}),
     )
 
 
@@ -56,7 +67,7 @@ def suppression(rng, count, limit, overlap, threshold, sigma):
 
 
 def post_process(rng, dtype, classes, background, regular, limit):
-    """The threshold leaves more boxes than the limit, since TensorFlow does not clear the rows that it leaves unused."""
+    """More boxes pass the threshold than the limit, since TensorFlow does not clear the rows that it leaves unused."""
     count = 200
 
     def tensor(role, values, low, high):
