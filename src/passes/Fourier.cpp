@@ -69,10 +69,12 @@ private:
   /// A constant whose elements are `entry` of their coordinates.
   Value tabulate(ShapeRef shape, llvm::function_ref<float(ShapeRef)> entry) {
     const Tensor table(DType::F32, shape);
-    Shape at(shape.size(), 0);
-    for (float& value : table.values<float>()) {
+    const Shape strides = denseStrides(shape);
+    Shape at(shape.size());
+    for (auto [index, value] : llvm::enumerate(table.values<float>())) {
+      for (auto [position, stride, size] : llvm::zip(at, strides, shape))
+        position = static_cast<int64_t>(index) / stride % size;
       value = entry(at);
-      for (size_t axis = at.size(); axis-- > 0 && ++at[axis] == shape[axis];) at[axis] = 0;
     }
     return constant(table);
   }

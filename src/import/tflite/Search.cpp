@@ -115,7 +115,7 @@ void importTableSize(Node& node) { node.setResult(Table(node).size()); }
 
 /// Each op draws from a stream of its own, and goes on in the next run where it stopped.
 template <class Op, class... Arguments>
-void draw(Node& node, Arguments... arguments) {
+void draw(Node& node, const Arguments&... arguments) {
   const mlir::Type i64 = node.type(DType::I64);
   const Value position = node.readVariable(node.ownName(), mlir::RankedTensorType::get({}, i64));
   Op op = node.makeAll<Op>({node.element(), i64}, position, arguments...);
