@@ -98,7 +98,11 @@ def bidirectional_rnn(rng, form, layout, size, auxiliary, merged):
     first, second, results = both_ways(rng, layout, size, auxiliary, merged)
     inputs = [first, *rnn_inputs(rng, form, batch, features, units), *rnn_inputs(rng, form, batch, features, units + 1)]
     inputs += [second] + [weights(rng, form, n, features) if auxiliary == "added" else None for n in (units, units + 1)]
-    settings = layer_options("BidirectionalSequenceRNN", form, "TANH", timeMajor=layout == "time", mergeOutputs=merged)
+    # A last bit of tanh can move a quantised state by a whole step; a clamp is exact.
+    activation = "TANH" if form == "float" else "RELU_N1_TO_1"
+    settings = layer_options(
+        "BidirectionalSequenceRNN", form, activation, timeMajor=layout == "time", mergeOutputs=merged
+    )
     op = Op("BIDIRECTIONAL_SEQUENCE_RNN", inputs, results, settings)
     faulty = form != "float" if layout == "time" else auxiliary == "backward"
     return twice(op, oracle=by_plain_layers(op, auxiliary, 9) if faulty else None)
