@@ -68,10 +68,13 @@ def two_threads(cases: Sequence[Case], tensmith: Tensmith, schedule: Schedule) -
 
 
 def first_compile(cases: Sequence[Case], tensmith: Tensmith) -> Section:
+    def xla_ms(case: Case, route: str) -> float:
+        with closing(Worker("xla")) as xla:
+            return xla.ask(Session.first_call_ms, Job(case, route, case.model, 1))
+
     def measure(case: Case) -> Outcome:
         ours = tensmith.bench(case, "--no-cache")
-        with closing(Worker("xla")) as xla:
-            theirs = xla.ask(Session.first_call_ms, Job(case, "variables", case.model, 1))
+        theirs = min(xla_ms(case, route) for route in ("thunks", "variables"))
         compile_ms = ours.report["compile_ms"]
         return [figure(compile_ms), figure(ours.wall_ms), figure(theirs)], [theirs / compile_ms]
 

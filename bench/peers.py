@@ -14,8 +14,8 @@ from bench.timing import Sampler
 from bench.worker import Session, Worker
 
 AUDITION_SECONDS = 0.3
-# A route that took this much longer than a rival at its audition cannot win, whatever the noise.
-HOPELESS = 1.5
+# A route that took this much longer than the best at its audition cannot win, whatever the noise.
+HOPELESS = 2
 
 
 @dataclass(frozen=True)
@@ -45,14 +45,16 @@ def recall(case: Case, route: Route) -> Audition | None:
 
 
 def shortlist(auditions: dict[Route, Audition], contenders_only: bool) -> list[Route]:
-    """Each peer's promising routes or, with `contenders_only`, those that rival the best of all. LiteRT always runs."""
+    """The routes that can win and, for the table, each other peer's best; with `contenders_only`, just LiteRT's."""
     times = {route: audition.processor_ms for route, audition in auditions.items() if audition.processor_ms}
 
-    def rival_ms(route: Route) -> float:
-        against_all = contenders_only and route.engine != "litert"
-        return min(time for other, time in times.items() if against_all or other.engine == route.engine)
+    def runs(route: Route) -> bool:
+        if times[route] <= HOPELESS * min(times.values()):
+            return True
+        own_best = min((other for other in times if other.engine == route.engine), key=times.__getitem__)
+        return route == own_best and (route.engine == "litert" or not contenders_only)
 
-    return [route for route, time in times.items() if time <= HOPELESS * rival_ms(route)]
+    return list(filter(runs, times))
 
 
 class Peers:

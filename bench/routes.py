@@ -73,7 +73,7 @@ ROUTES = (
     Route("openvino", "saved_model", has_saved_model, ONNX_OF_SAVED_MODEL),
     Route("onnxruntime", "tflite", conversion=ONNX_OF_TFLITE),
     Route("onnxruntime", "saved_model", has_saved_model, ONNX_OF_SAVED_MODEL),
-    Route("onnxruntime", "unsaturated", lambda case: case.quantized, ONNX_OF_TFLITE),
+    Route("xla", "thunks", has_saved_model),
     Route("xla", "variables", has_saved_model),
     Route("xla", "frozen", has_saved_model),
     Route("iree", "plain", conversion=iree("plain.vmfb")),

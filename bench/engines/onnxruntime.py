@@ -14,9 +14,6 @@ def load(job: Job) -> Loaded:
     options.intra_op_num_threads = job.threads
     options.inter_op_num_threads = 1
     options.add_session_config_entry("session.set_denormal_as_zero", "1")
-    if job.route == "unsaturated":
-        # Without VNNI the default int8 kernels can overflow 16 bits. These cannot, and are slower.
-        options.add_session_config_entry("session.x64quantprecision", "1")
     session = ort.InferenceSession(job.model, options, providers=["CPUExecutionProvider"])
 
     values = job.case.input_values()

@@ -1,5 +1,6 @@
 """XLA, through TensorFlow's `jit_compile`, on the SavedModel with its variables kept or frozen into constants."""
 
+import os
 from functools import partial
 
 import tensorflow as tf
@@ -10,6 +11,8 @@ from bench.engines import Job, Loaded
 
 
 def load(job: Job) -> Loaded:
+    # XLA reads this once, at its first compilation. Without thunks, depthwise convolutions run ten times as fast.
+    os.environ["XLA_FLAGS"] = f"--xla_cpu_use_thunk_runtime={str(job.route == 'thunks').lower()}"
     tf.config.threading.set_intra_op_parallelism_threads(job.threads)
     tf.config.threading.set_inter_op_parallelism_threads(1)
     saved = tf.saved_model.load(str(job.case.saved_model))

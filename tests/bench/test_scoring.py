@@ -54,7 +54,7 @@ def test_engines_take_turns_and_a_failing_one_drops_out():
 def test_only_hopeless_routes_are_left_out():
     litert, best, close = Route("litert", "default"), Route("openvino", "a"), Route("openvino", "b")
     slow, slower, broken = Route("xla", "a"), Route("xla", "b"), Route("iree", "a")
-    auditions = {route: Audition(ms) for route, ms in {litert: 9, best: 2, close: 2.9, slow: 5, slower: 8}.items()}
+    auditions = {route: Audition(ms) for route, ms in {litert: 9, best: 2, close: 2.9, slow: 5, slower: 6}.items()}
     auditions[broken] = Audition(fault="refused")
     assert shortlist(auditions, contenders_only=False) == [litert, best, close, slow]
     assert shortlist(auditions, contenders_only=True) == [litert, best, close]
