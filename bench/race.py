@@ -32,7 +32,6 @@ class Lap:
 class Race:
     case: str
     quantized: bool
-    # The arithmetic that the model is defined by, as Tensmith counts it.
     operations: int = 0
     # For each engine, its fastest route.
     laps: dict[str, Lap] = field(default_factory=dict)
@@ -56,7 +55,7 @@ def run_race(case: Case, engines: Collection[str], tensmith: Tensmith, peers: Pe
             flags = ("--rounding", rounding, "--threads", str(peers.threads))
             try:
                 tensmith.check(case, *flags)
-                race.operations = race.operations or tensmith.bench(case, *flags).report["operations"]
+                race.operations = race.operations or tensmith.operations(case)
                 samplers[engine, rounding] = tensmith.sampler(case, *flags)
             except EngineError as error:
                 faults[engine, rounding] = str(error)

@@ -33,10 +33,13 @@ class Tensmith:
     scratch: Path
     flags: tuple[str, ...] = ()
 
-    def call(self, verb: str, case: Case, *flags: str | Path) -> tuple[str, float, int]:
+    def feed(self, verb: str, case: Case, *flags: str) -> tuple[str, float, int]:
+        inputs = [part for name, file in case.inputs.items() for part in ("--input", f"{name}={file}")]
+        return self.call(verb, case, *inputs, *self.flags, *flags)
+
+    def call(self, verb: str, case: Case, *flags: str) -> tuple[str, float, int]:
         """What the program printed, its time in milliseconds, and its peak resident bytes."""
-        command = [self.program, verb, case.model, *self.flags, *flags]
-        command += [part for name, file in case.inputs.items() for part in ("--input", f"{name}={file}")]
+        command: list[str | Path] = [self.program, verb, case.model, *flags]
         command += [part for name in case.outputs for part in ("--output", name)]
         command += ["--signature", case.signature] if case.signature else []
         environment = os.environ | {"TENSMITH_CACHE_DIR": str(self.scratch / "cache")}
@@ -52,9 +55,16 @@ class Tensmith:
                 raise TensmithError(errors.readline().strip()[:200] or f"it ended with status {process.returncode}")
             return output.read(), wall_ms, 1024 * usage.ru_maxrss
 
+    def operations(self, case: Case) -> int:
+        """The arithmetic of a run's convolutions and matrix products, or 0 where `show` cannot tell."""
+        shapes = {name: "x".join(map(str, value.shape)) or "scalar" for name, value in case.input_values().items()}
+        flags = [part for name, shape in shapes.items() for part in ("--shape", f"{name}={shape}")]
+        signature = json.loads(self.call("show", case, "--json", *flags)[0])["signatures"][0]
+        return int(signature["flops"]) if signature.get("flops_exact") else 0
+
     def answers(self, case: Case, *flags: str) -> list[Array]:
         with tempfile.TemporaryDirectory(dir=self.scratch) as folder:
-            self.call("run", case, "--output-dir", folder, *flags)
+            self.feed("run", case, "--output-dir", folder, *flags)
             return load_outputs(Path(folder), case)
 
     def check(self, case: Case, *flags: str) -> list[Array]:
@@ -65,7 +75,7 @@ class Tensmith:
         return answers
 
     def bench(self, case: Case, *flags: str, seconds: float = 0) -> Finished:
-        printed, wall_ms, peak_bytes = self.call("bench", case, "--json", "--seconds", str(seconds), *flags)
+        printed, wall_ms, peak_bytes = self.feed("bench", case, "--json", "--seconds", str(seconds), *flags)
         return Finished(json.loads(printed), wall_ms, peak_bytes)
 
     def sampler(self, case: Case, *flags: str) -> Sampler:
