@@ -45,6 +45,18 @@ def median_ms(run: Callable[[], object], seconds: float, clock: Clock = time.per
     return 1e3 * statistics.median(times)
 
 
+def own_median_ms(run: Callable[[], object], last_ms: Callable[[], float], seconds: float) -> float:
+    """The median by a clock that advances only by what the engine reports for each run."""
+    elapsed = 0.0
+
+    def timed_run() -> None:
+        nonlocal elapsed
+        run()
+        elapsed += 1e-3 * last_ms()
+
+    return median_ms(timed_run, seconds, lambda: elapsed)
+
+
 def without_overhead(measured_ms: float, overhead_ms: float) -> float:
     return max(measured_ms - overhead_ms, RESOLUTION * measured_ms)
 

@@ -11,7 +11,7 @@ from typing import Concatenate, ParamSpec, TypeVar
 
 from bench.cases import Array, EngineError
 from bench.engines import Job, Loaded
-from bench.timing import median_ms, without_overhead
+from bench.timing import median_ms, own_median_ms, without_overhead
 
 Arguments = ParamSpec("Arguments")
 Result = TypeVar("Result")
@@ -41,6 +41,8 @@ class Session:
 
     def sample(self, seconds: float) -> float:
         assert self.model and self.empty
+        if self.model.own_ms:
+            return own_median_ms(self.model.run, self.model.own_ms, seconds)
         return without_overhead(median_ms(self.model.run, seconds), median_ms(self.empty.run, OVERHEAD_SECONDS))
 
     def processor_ms(self, seconds: float) -> float:

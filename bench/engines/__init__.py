@@ -24,6 +24,8 @@ class Loaded:
     run: Callable[[], object]
     # One inference that returns the outputs in the case's order.
     answer: Callable[[], list[Array]]
+    # The milliseconds of the last run, from a peer that times itself in native code.
+    own_ms: Callable[[], float] | None = None
 
 
 def arrange(wanted: Iterable[str], found: Sequence[tuple[Iterable[str], T]]) -> list[T]:

@@ -40,7 +40,7 @@ def load(job: Job) -> Loaded:
         run()
         return [np.array(request.get_output_tensor(index).data) for index in outputs]
 
-    return Loaded(run, answer)
+    return Loaded(run, answer, lambda: request.latency)
 
 
 def start_ms(job: Job, tries: int) -> float:

@@ -8,7 +8,7 @@ from bench.race import OURS, Lap, Race
 from bench.report import Comparison, figure, summarise
 from bench.routes import Route
 from bench.speed import FLOAT_GOALS, Heat, Peak, tabulate
-from bench.timing import Schedule, interleave, median_ms, without_overhead
+from bench.timing import Schedule, interleave, median_ms, own_median_ms, without_overhead
 
 
 @pytest.mark.parametrize("seconds_a_run", [2e-6, 0.02, 0.15])
@@ -26,6 +26,10 @@ def test_a_slow_first_run_and_the_clock_are_not_charged(seconds_a_run):
         return now
 
     assert median_ms(run, 0.1, clock) == pytest.approx(1e3 * seconds_a_run, rel=0.01)
+
+
+def test_an_engine_that_times_itself_is_charged_only_that():
+    assert own_median_ms(lambda: None, lambda: 0.25, seconds=0.01) == pytest.approx(0.25)
 
 
 def test_overhead_is_subtracted_down_to_the_resolution():
