@@ -1,8 +1,10 @@
 """Loops, branches, composites and resource variables."""
 
+from dataclasses import replace
+
 import numpy as np
 from flatbuffers import flexbuffers
-from harness import Case
+from harness import Case, tensorflow_outputs
 from tflite_model import Graph, Op, constant, fed, options, result, sample, sizes
 
 BOTH = [False, True]
@@ -66,6 +68,15 @@ def loop(rng, step, count, known, free):
     return Case(main.ops, outputs)
 
 
+def stablehlo_loop(rng, count):
+    """TensorFlow has no kernel for it, but the builtin means the same."""
+    builtin = loop(rng, "accumulate", count, known=False, free=False)
+    op = replace(
+        builtin.ops[0], code="STABLEHLO_WHILE", options=options("StablehloWhile", **vars(builtin.ops[0].options))
+    )
+    return Case(op, builtin.outputs, oracle=lambda _: tensorflow_outputs(builtin))
+
+
 def branch(rng, taken, known, same_shapes):
     x = sample(rng, (2, 9))
     first, second = Body(x), Body(x)
@@ -123,8 +134,8 @@ def variable(rng, update, runs):
     main.ops.append(Op("CALL_ONCE", [], [], options("CallOnce", initSubgraphIndex=setup.returning())))
 
     def step(body, counter, handle, x):
-        before = body("READ_VARIABLE", handle, dtype="float32", shape=(5,))
         joins = options("Concatenation") if update == "grows" else None
+        before = body("READ_VARIABLE", handle, dtype="float32", shape=None if joins else (5,))
         body.assign(handle, body("CONCATENATION" if joins else "SUB", x, before, settings=joins))
         return [handle, x]
 
@@ -137,6 +148,7 @@ def variable(rng, update, runs):
 def test_subgraphs(sweep):
     sweep.check_all(
         (loop, {"step": ["accumulate", "grow", "swap", "nest"], "count": [0, 1, 4], "known": BOTH, "free": BOTH}),
+        (stablehlo_loop, {"count": [0, 3]}),
         (branch, {"taken": BOTH, "known": BOTH, "same_shapes": BOTH}),
         (multiway, {"index": [0, 1, 2, -1, 7]}),
         (composite, {"name": ["scaled_dot_product_attention", "update_kv_cache"], "free": BOTH}),

@@ -93,6 +93,8 @@ def arithmetic(rng, kind, shapes, activation):
 
 def comparison(rng, kind, shapes):
     op, dtype = kind
+    if dtype == "string":  # TensorFlow feeds an empty scalar string as one NUL
+        shapes = [shape or (1,) for shape in shapes]
     inputs = [sample(rng, shape, dtype) for shape in shapes]
     if dtype not in ("bool", "string"):
         for tensor in inputs:

@@ -151,6 +151,12 @@ def arg_reduction(rng, op, dtype, axis, index):
     return layer(op, [x, sizes(axis)], settings, index)
 
 
+def bucketize(rng, dtype):
+    settings = options("Bucketize", boundaries=[-2.0, -0.5, 1.0, 1.0, 3.0])
+    op = Op("BUCKETIZE", [fed(rng.integers(-8, 8, (3, 9)) / 2, dtype)], [result("int32")], settings)
+    return Case(op, resolver=ALL_KERNELS)
+
+
 def cumsum(rng, dtype, axis, exclusive, reverse):
     settings = options("Cumsum", exclusive=exclusive, reverse=reverse)
     op = Op("CUMSUM", [sample(rng, (3, 4, 9), dtype), sizes(axis)], [result(dtype)], settings)
@@ -205,5 +211,6 @@ def test_reductions(sweep):
     sweep.check_all(
         (reduction, {"kind": kinds, "axes": axes, "keep": BOTH, "free": BOTH}),
         (arg_reduction, ordered | {"axis": [0, [1], -1], "index": ["int32", "int64"]}),
+        (bucketize, {"dtype": ["float32", "float64", "int32", "int64"]}),
         (cumsum, {"dtype": ["float32", "int32", "int64"], "axis": [0, -1], "exclusive": BOTH, "reverse": BOTH}),
     )

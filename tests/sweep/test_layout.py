@@ -39,6 +39,12 @@ def squeeze(rng, dtype, free, axes):
     return moving("SQUEEZE", [sample(rng, (1, 3, 1, 2), dtype, free and (1, 3))], options("Squeeze", squeezeDims=axes))
 
 
+def squeeze_free_axes(rng, shape):
+    squeezed = result("float32")
+    first = Op("SQUEEZE", [sample(rng, shape, free=True)], [squeezed], options("Squeeze"))
+    return Case([first, Op("NEG", [squeezed], [result("float32")])])
+
+
 def transpose(rng, dtype, free, order):
     return moving("TRANSPOSE", [sample(rng, (2, 9, 3, 10, 2)[: len(order)], dtype, free), sizes(order)])
 
@@ -153,6 +159,7 @@ def test_reshaping(sweep):
         (reshape, WITH_STRINGS | {"shape": [[24], [4, -1, 2]], "source": ["option", "constant", "input"]}),
         (expand_dims, ANY | {"axis": [0, [1], -1]}),
         (squeeze, ANY | {"axes": [[], [2], [0, -2]]}),
+        (squeeze_free_axes, {"shape": [(1, 3, 1, 2), (1, 1), (2, 3)]}),
         (transpose, ANY | {"order": [[1, 0], [0, -1, 1], [0, 3, 1, 2], [4, 2, 0, 1, 3]]}),
         (depth_blocks, ANY | {"op": ["SPACE_TO_DEPTH", "DEPTH_TO_SPACE"], "block": [1, 2, 3]}),
         (batch_blocks, ANY | {"op": ["SPACE_TO_BATCH_ND", "BATCH_TO_SPACE_ND"], "form": blockings}),

@@ -103,7 +103,6 @@ void importWhile(Node& node) {
   node.setResults(allWith(op.getOutputs()));
 }
 
-void importCall(Node& node) { node.setResults(runSubgraph(node, node.intOption("subgraph"), node.inputs())); }
 void importCallOnce(Node& node) { node.importer().initializeWith(node.intOption("init_subgraph_index")); }
 
 /// The hub's composite takes over the name and the attributes.
@@ -128,7 +127,7 @@ void importAssign(Node& node) { node.assignVariable(node.resourceInput(0), node.
 
 constexpr OpRow kRows[] = {
     {"ASSIGN_VARIABLE", importAssign},
-    {"CALL", importCall},
+
     {"CALL_ONCE", importCallOnce},
     {"IF", importIf},
     {"READ_VARIABLE", importRead},

@@ -252,8 +252,9 @@ Values Importer::importOp(mlir::Operation* op, Scope& scope) {
   } catch (const Unsupported& error) {
     reason = scope.builder.ir.getStringAttr(error.what());
   } catch (const Error&) {
-    if (!doubtful) throw;
-    reason = scope.builder.ir.getStringAttr("its input comes from an op that is not supported");
+    if (!doubtful && llvm::all_of(inputs, [](Value input) { return !input || hub::hasRank(input); })) throw;
+    reason = scope.builder.ir.getStringAttr(doubtful ? "its input comes from an op that is not supported"
+                                                     : "the rank of its input is known only at run time");
   }
   while (!block->empty() && &block->back() != mark) block->back().erase();
   ++opaqueCount_;

@@ -1,4 +1,5 @@
 // Ops that tell or change a shape, and those that rearrange, join or repeat elements.
+#include "dialects/hub/SearchOps.h"
 #include "import/Sizes.h"
 #include "import/tflite/Table.h"
 
@@ -65,6 +66,14 @@ void importExpandDims(Node& node) {
   node.setResult(insertAxes(node, node.input(), normalizeAxis(node.knownInteger(1), hub::rankOf(node.input()) + 1)));
 }
 
+/// The result has no rank until the model is specialised.
+Value squeezeFreeAxes(Node& node, Value input) {
+  const mlir::Type i64 = node.type(DType::I64);
+  const Value shape = node.make<hub::ShapeOfOp>(i64, input);
+  const Value kept = node.make<hub::WhereOp>(i64, node.map(Fn::NotEqual, {shape, node.integer(1, DType::I64)}));
+  return node.make<hub::ReshapeOp>(hub::elementTypeOf(input), input, node.make<hub::GatherNdOp>(i64, shape, kept));
+}
+
 void importSqueeze(Node& node) {
   const ShapeRef shape = hub::shapeOf(node.input());
   Shape axes = node.listOption("squeeze_dims");
@@ -73,7 +82,7 @@ void importSqueeze(Node& node) {
     for (int64_t axis = 0; axis < std::ssize(shape); ++axis)
       if (shape[axis] == 1) axes.push_back(axis);
     if (!isStatic(shape) && node.declaredType().getRank() != std::ssize(shape) - std::ssize(axes))
-      unsupported("the rank of its output depends on free dimensions");
+      return node.setResult(squeezeFreeAxes(node, node.input()));
   }
   node.setResult(removeAxes(node, node.input(), axes));
 }

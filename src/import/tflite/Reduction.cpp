@@ -50,9 +50,23 @@ void importL2Normalization(Node& node) {
   }));
 }
 
+/// Counts the boundaries that each element is not below.
+void importBucketize(Node& node) {
+  auto given = mlir::dyn_cast_if_present<mlir::DenseF32ArrayAttr>(node.option("boundaries"));
+  const llvm::ArrayRef<float> boundaries = given ? given.asArrayRef() : llvm::ArrayRef<float>();
+  if (!llvm::is_sorted(boundaries)) fail("its {} boundaries are not in ascending order", boundaries.size());
+  const DType type = hub::dtypeOf(node.input()) == DType::F64 ? DType::F64 : DType::F32;
+  const int64_t axis = hub::rankOf(node.input());
+  const Value values = insertAxes(node, node.cast(node.stored(node.input()), type), axis);
+  const Value limits = node.cast(node.constant(Tensor::of<float>(std::ssize(boundaries), boundaries)), type);
+  const Value passed = node.map(Fn::Not, node.map(Fn::Less, {values, limits}));
+  node.setResult(node.reduce(Reduce::Sum, node.cast(passed, DType::I32), axis, false));
+}
+
 constexpr OpRow kRows[] = {
     {"ARG_MAX", importArgReduction<Reduce::Max>},
     {"ARG_MIN", importArgReduction<Reduce::Min>},
+    {"BUCKETIZE", importBucketize},
     {"CUMSUM", importCumsum},
     {"L2_NORMALIZATION", importL2Normalization},
     {"LOG_SOFTMAX", importSoftmax<true>},
