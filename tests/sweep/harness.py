@@ -12,6 +12,7 @@ TensorFlow runs each case alone. Tensmith runs many as one model, by both engine
 """
 
 import itertools
+import shutil
 import subprocess
 import tempfile
 import warnings
@@ -112,7 +113,7 @@ def difference(got, want, tolerance, steps=0):
 
 
 class Batch:
-    """Independent cases as one model in a folder of its own, which pytest keeps for a while."""
+    """Independent cases as one model in a folder of its own, which stays if a case fails."""
 
     def __init__(self, cases, parent):
         self.cases = cases
@@ -164,11 +165,14 @@ def _faults(cases, expected, parent):
             or _faults(cases[half:], expected[half:], parent)
             or [f"the cases in {batch.folder} fail only together: {error.stderr[:400]}"]
         )
-    return [
+    faults = [
         fault
         for position, case in enumerate(cases)
         for fault in _faults_of_case(case, expected[position], {route: got[route][position] for route in got})
     ]
+    if not faults:
+        shutil.rmtree(batch.folder)
+    return faults
 
 
 @dataclass

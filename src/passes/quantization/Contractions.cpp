@@ -47,7 +47,7 @@ struct Contraction {
 
 /// The weights less their zero points: i8 where they fit, and otherwise i16.
 Term centeredWeights(Site& site, mlir::Value weights) {
-  const Term stored = site.stored(weights);
+  Term stored = site.stored(weights);
   const Term zeroPoints = site.zeroPoints(weights);
   if (zeroPoints.range().magnitude() == 0 && isSigned(stored.type())) return stored;
   if (sizeOf(stored.type()) > 1)

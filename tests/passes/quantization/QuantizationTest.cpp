@@ -54,8 +54,9 @@ TEST_F(FixedPoint, ARescaleRoundsTwiceAndAWideOneOnce) {
 
 TEST_F(FixedPoint, AWideRescaleIsTheSameIn32And64Bits) {
   const Term x = positives(0);
-  for (double real = 0.999; real > 1e-7; real /= 1.7)
+  for (int step = 0; step < 30; ++step)
     for (const Term& sums : {x, -x}) {
+      const double real = 0.999 / std::pow(1.7, step);
       const Multiplier multiplier = multiplierOf(builder, real);
       const Tensor wide = rescaleWide(sums.to(DType::I64), multiplier).constant();
       EXPECT_TRUE(rescaleWide(sums, multiplier).constant().identicalTo(wide)) << real;
