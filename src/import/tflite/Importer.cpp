@@ -128,6 +128,7 @@ mlir::OwningOpRef<mlir::ModuleOp> Importer::run() {
       return function;
     };
     std::vector<FuncOp> functions;
+    functions.reserve(signatures.size());
     for (const Entry& entry : signatures) functions.push_back(addFunction(entry.key.empty() ? "main" : entry.key));
     initializer_ = addFunction("initialize");
     initializer_.setPrivate();
