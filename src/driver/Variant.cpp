@@ -83,8 +83,7 @@ Tensors Variant::call(llvm::ArrayRef<Tensor> arguments) {
   if (timed_)
     hooks.opDone = [&](mlir::Operation* op, llvm::ArrayRef<Tensor>) {
       const Clock::time_point now = Clock::now();
-      ++times_[op].calls;
-      times_[op].total += now - std::exchange(start, now);
+      times_[op].add(now - std::exchange(start, now));
     };
   return reference::run(entry_, arguments, hooks);
 }

@@ -10,6 +10,12 @@ Value binary(Binary op, const Term& a, const Term& b) {
   return model.code->binary(op, a.like(model), b.like(model));
 }
 
+/// LLVM finds a maximum in a comparison and a selection only if they fit one register.
+Value inRegisters(llvm::ArrayRef<Value> arguments, llvm::function_ref<Value(llvm::ArrayRef<Value>)> part) {
+  const int64_t lanes = arguments[0].code->target.vectorBytes / sizeOf(arguments[0].type);
+  return std::max(arguments[0].lanes, arguments[1].lanes) > lanes ? inPieces(arguments, lanes, part) : part(arguments);
+}
+
 using Picks = llvm::SmallVector<int32_t, 32>;
 
 } // namespace
@@ -42,12 +48,12 @@ Value multiplyAdd(const Value& a, const Term& b, const Term& c) {
 
 Value atLeast(const Value& x, const Term& bound) {
   if (isInteger(x.type)) return intrinsic(isSigned(x.type) ? "llvm.smax" : "llvm.umax", {x, bound.like(x)});
-  return select(less(x, bound), bound, x);
+  return inRegisters({x, bound.like(x)}, [](llvm::ArrayRef<Value> v) { return select(less(v[0], v[1]), v[1], v[0]); });
 }
 
 Value atMost(const Value& x, const Term& bound) {
   if (isInteger(x.type)) return intrinsic(isSigned(x.type) ? "llvm.smin" : "llvm.umin", {x, bound.like(x)});
-  return select(less(bound, x), bound, x);
+  return inRegisters({x, bound.like(x)}, [](llvm::ArrayRef<Value> v) { return select(less(v[1], v[0]), v[1], v[0]); });
 }
 
 Value clamp(const Value& x, const Term& low, const Term& high) { return atMost(atLeast(x, low), high); }

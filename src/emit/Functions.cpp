@@ -49,6 +49,16 @@ Value cast(const Value& x, DType type) {
   return x.code->convert(x.code->convert(select(isNan(x), 0, bounded), DType::I32), type, /*fits=*/true);
 }
 
+Value roundToInt(const Value& x) {
+  Code& code = *x.code;
+  if (code.target.architecture != Architecture::X86) return code.convert(intrinsic("llvm.roundeven", x), DType::I32);
+  // Without AVX, LLVM 22 gives lrint an unaligned memory operand, which faults.
+  const bool legacy = !code.target.has("avx");
+  return inPieces(x, legacy ? 4 : code.target.lanes(), [&](llvm::ArrayRef<Value> piece) {
+    return code.intrinsic(legacy ? "llvm.x86.sse2.cvtps2dq" : "llvm.lrint", DType::I32, piece[0].lanes, piece[0].ir);
+  });
+}
+
 /// Whether truncating division rounded up, so that flooring differs from it.
 Value roundedUp(const Value& rest, const Value& divisor) {
   return bitAnd(rest.code->compare(Relation::NotEqual, rest, Term(0).like(rest)),
@@ -60,11 +70,8 @@ Value floorRemainder(const Value& rest, const Value& divisor) {
 }
 
 Value onFloats(Fn fn, const Value& x, const Value& y) {
-  Code& code = *x.code;
   switch (fn) {
-  case RoundToInt:
-    if (code.target.architecture == Architecture::X86) return code.intrinsic("llvm.lrint", DType::I32, x.lanes, x.ir);
-    return code.convert(intrinsic("llvm.roundeven", x), DType::I32);
+  case RoundToInt: return roundToInt(x);
   case Sqrt: return intrinsic("llvm.sqrt", x);
   case Rsqrt: return quotient(1, intrinsic("llvm.sqrt", x));
   case Exp: return either(exp, "exp", x);

@@ -150,8 +150,8 @@ void Executable::enterGuarded() {
 
 void Executable::kernelDone(int64_t kernel) {
   const auto now = std::chrono::steady_clock::now();
-  ++times_[kernel].calls;
-  times_[kernel].total += now - std::exchange(kernelStart_, now);
+
+  times_[kernel].add(now - std::exchange(kernelStart_, now));
   timed_ = true;
 }
 

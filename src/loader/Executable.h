@@ -39,6 +39,13 @@ struct LoadOptions {
 struct KernelTime {
   int64_t calls = 0;
   std::chrono::nanoseconds total{0};
+  /// Of one call: what is left when a busy machine's interruptions are taken away.
+  std::chrono::nanoseconds fastest{0};
+
+  void add(std::chrono::nanoseconds call) {
+    fastest = calls++ == 0 ? call : std::min(fastest, call);
+    total += call;
+  }
 };
 
 /// The weights region of a program. Each chunk is let go as soon as it is copied.

@@ -52,7 +52,7 @@ mlir::Value reduceAs(Builder& builder, Reduce kind, mlir::Value input, ShapeRef 
 
 mlir::Value expand(Builder& builder, ReduceOp op) {
   const DType type = dtypeOf(op.getResult());
-  if (op.getKind() != Reduce::Mean && type == dtypeOf(op.getInput())) return {};
+  if (op.getKind() != Reduce::Mean) return {};
   return reduceAs(builder, op.getKind(), op.getInput(), op.getAxes(), op.getKeepDims(), type);
 }
 

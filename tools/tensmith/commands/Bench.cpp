@@ -96,10 +96,15 @@ json::Value jsonResult(const Start& start, const driver::Timing& timing, const P
   object["peak_int8_gops"] = rates->integerPeak / 1e9;
   object["peak_share"] = rates->peakShareOf(profile, timing.median);
   object["kernels"] = jsonList(profile.kernels, [&](const Profile::Kernel& kernel) {
-    return json::Object{{"name", jsonText(kernel.summary.name)}, {"layers", jsonList(kernel.summary.layers, jsonText)},
-                        {"integer", kernel.summary.integer},     {"operations", kernel.summary.operations},
-                        {"calls", rates->callsOf(kernel.time)},  {"ms", milliseconds(rates->timeOf(kernel.time))},
-                        {"gflops", rates->gigaflopsOf(kernel)},  {"peak_share", rates->peakShareOf(kernel)}};
+    return json::Object{{"name", jsonText(kernel.summary.name)},
+                        {"layers", jsonList(kernel.summary.layers, jsonText)},
+                        {"integer", kernel.summary.integer},
+                        {"operations", kernel.summary.operations},
+                        {"calls", rates->callsOf(kernel.time)},
+                        {"fastest_call_ms", milliseconds(kernel.time.fastest)},
+                        {"ms", milliseconds(rates->timeOf(kernel.time))},
+                        {"gflops", rates->gigaflopsOf(kernel)},
+                        {"peak_share", rates->peakShareOf(kernel)}};
   });
   return object;
 }

@@ -1,0 +1,96 @@
+#include "codegen/Emulator.h"
+
+#include "support/AtomicFile.h"
+#include "support/MappedFile.h"
+#include "support/TemporaryFolder.h"
+
+#include <llvm/Support/Program.h>
+
+#include <cstring>
+
+namespace tensmith::codegen {
+namespace {
+
+void execute(llvm::ArrayRef<llvm::StringRef> command, llvm::ArrayRef<std::optional<llvm::StringRef>> streams = {}) {
+  const llvm::ErrorOr<std::string> path = llvm::sys::findProgramByName(command[0]);
+  if (!path || llvm::sys::ExecuteAndWait(*path, command, std::nullopt, streams) != 0)
+    throw std::runtime_error("this command failed: " + llvm::join(command, " "));
+}
+
+void writeFile(const std::string& path, llvm::ArrayRef<std::byte> bytes) {
+  AtomicFile file(path);
+  file.write(bytes);
+  file.commit();
+}
+
+/// See guest/Runner.c.
+class Image {
+public:
+  explicit Image(int64_t pointers) {
+    reserve(8 * (2 + pointers));
+    setWord(1, pointers);
+  }
+
+  /// Whatever the program does not write first is poison.
+  int64_t reserve(int64_t count, std::byte filler = std::byte{0xff}) {
+    const int64_t offset = std::ssize(bytes);
+    bytes.resize(offset + roundUp(count, runtime::kRegionAlignment), filler);
+    setWord(0, std::ssize(bytes));
+    return offset;
+  }
+
+  void put(int64_t offset, const Tensor& tensor) { llvm::copy(tensor.bytes(), bytes.begin() + offset); }
+  void setPointer(int64_t index, int64_t offset) { setWord(2 + index, offset); }
+
+  std::vector<std::byte> bytes;
+
+private:
+  void setWord(int64_t index, int64_t value) { std::memcpy(bytes.data() + 8 * index, &value, 8); }
+};
+
+} // namespace
+
+std::vector<Tensor> emulate(const Program& program, const loader::Interface& interface,
+                            llvm::ArrayRef<Tensor> arguments) {
+  const int64_t firstArgument = sizeof(runtime::Frame) / 8;
+  const int64_t firstResult = firstArgument + std::ssize(arguments);
+  Image image(firstResult + std::ssize(interface.results));
+  const int64_t weights = image.reserve(program.weightBytes, std::byte{0});
+  for (const WeightChunk& chunk : program.weights) image.put(weights + chunk.offset, chunk.data);
+  image.setPointer(0, weights);
+  image.setPointer(1, image.reserve(program.arenaBytes));
+  image.setPointer(2, 8 * (2 + firstArgument));
+  image.setPointer(3, 8 * (2 + firstResult));
+  std::vector<Tensor> results;
+  std::vector<int64_t> places;
+  for (const TensorType& type : interface.results) {
+    places.push_back(image.reserve(results.emplace_back(type.type, type.shape).byteSize()));
+    image.setPointer(firstResult + std::ssize(places) - 1, places.back());
+  }
+  for (int64_t index = 0; index < std::ssize(arguments); ++index) {
+    const int64_t carrier = interface.carriedBy[index];
+    const int64_t place = carrier >= 0 ? places[carrier] : image.reserve(arguments[index].byteSize());
+    image.put(place, arguments[index]);
+    image.setPointer(firstArgument + index, place);
+  }
+
+  static const TemporaryFolder folder;
+  const std::string runner = folder / "runner.o", object = folder / "program.o", linked = folder / "program";
+  const std::string before = folder / "before", after = folder / "after";
+  if (!std::filesystem::exists(runner))
+    execute({TENSMITH_LLVM_BIN "/clang", "--target=aarch64-linux-gnu", "-O1", "-ffreestanding", "-c", TENSMITH_GUEST,
+             "-o", runner});
+  writeFile(object, {reinterpret_cast<const std::byte*>(program.object.data()), program.object.size()});
+  writeFile(before, image.bytes);
+  std::filesystem::remove(after);
+  execute({TENSMITH_LLVM_BIN "/ld.lld", runner, object, "-o", linked});
+  execute({"qemu-aarch64", "-cpu", "max", linked}, {before, after, std::nullopt});
+
+  const auto output = MappedFile::open(after);
+  if (const int status = static_cast<int>(output->bytes()[0])) throw Error(program.faults.at(status - 1));
+  for (auto [result, place] : llvm::zip(results, places))
+    llvm::copy(output->bytes().slice(place, result.byteSize()), result.data());
+  return results;
+}
+
+} // namespace tensmith::codegen
