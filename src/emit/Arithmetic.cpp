@@ -109,10 +109,10 @@ Value inPieces(llvm::ArrayRef<Value> arguments, int64_t lanes, llvm::function_re
   return lanesOf(join(results), 0, total);
 }
 
-Value foldLanes(Value vector, llvm::function_ref<Value(const Value&, const Value&)> combine) {
-  if (vector.lanes == 1) return vector;
+Value foldLanes(Value vector, llvm::function_ref<Value(const Value&, const Value&)> combine, int64_t lanes) {
+  if (vector.lanes == lanes) return vector;
   const int64_t half = vector.lanes / 2;
-  const Value folded = foldLanes(combine(lanesOf(vector, 0, half), lanesOf(vector, half, half)), combine);
+  const Value folded = foldLanes(combine(lanesOf(vector, 0, half), lanesOf(vector, half, half)), combine, lanes);
   return vector.lanes % 2 == 0 ? folded : combine(folded, lanesOf(vector, 2 * half, 1));
 }
 

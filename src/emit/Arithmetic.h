@@ -48,8 +48,8 @@ Value zeroExtend(const Value& vector, int64_t lanes);
 Value join(llvm::ArrayRef<Value> vectors);
 /// Applies `part` to pieces of `lanes` of the arguments, which are alike, and joins the results.
 Value inPieces(llvm::ArrayRef<Value> arguments, int64_t lanes, llvm::function_ref<Value(llvm::ArrayRef<Value>)> part);
-/// Combines all lanes into one, by halves.
-Value foldLanes(Value vector, llvm::function_ref<Value(const Value&, const Value&)> combine);
+/// Combines the lanes by halves until `lanes` remain, which must be 1 unless both are powers of two.
+Value foldLanes(Value vector, llvm::function_ref<Value(const Value&, const Value&)> combine, int64_t lanes = 1);
 /// Lane i is the sum of the lanes of vectors[i]. These are alike, with a power of two of lanes.
 Value sumsOfLanes(llvm::ArrayRef<Value> vectors);
 

@@ -69,7 +69,7 @@ Indices delinearize(Index index, ShapeRef shape) {
 
 Pointer Pointer::operator+(const Index& elements) const {
   return {code, elements.variable ? code->advance(base, storedType(type), elements.variable) : base, type,
-          offset + elements.constant * sizeOf(type)};
+          offset + elements.constant * sizeOf(type), readOnly};
 }
 
 mlir::Value Pointer::address() const {
@@ -84,8 +84,8 @@ Value Pointer::load(int64_t lanes, int64_t stride) const {
     return code->fromLanes(scalars);
   }
   const DType stored = storedType(type);
-  const mlir::Value loaded =
-      ll::LoadOp::create(code->ir_, code->location_, code->typeOf(stored, lanes), address(), sizeOf(stored));
+  auto loaded = ll::LoadOp::create(code->ir_, code->location_, code->typeOf(stored, lanes), address(), sizeOf(stored));
+  loaded.setInvariant(readOnly);
   return code->convert({code, loaded, stored, lanes}, type);
 }
 
@@ -98,10 +98,10 @@ void Pointer::store(const Value& value, int64_t stride) const {
   ll::StoreOp::create(code->ir_, code->location_, stored.ir, address(), sizeOf(stored.type));
 }
 
-void Pointer::prefetch() const {
+void Pointer::prefetch(int level) const {
   const auto flag = [&](int64_t value) { return code->integer(DType::I32, value).ir; };
-  // A read of data, into the second-level cache.
-  code->intrinsic("llvm.prefetch", DType::I32, 0, {address(), flag(0), flag(2), flag(1)});
+  // A read of data.
+  code->intrinsic("llvm.prefetch", DType::I32, 0, {address(), flag(0), flag(4 - level), flag(1)});
 }
 
 Pointer Pointer::follow(DType pointee) const {

@@ -51,13 +51,17 @@ struct Pointer {
   DType type = DType::U8;
   /// In bytes.
   int64_t offset = 0;
+  /// Whether the function never writes what is loaded through it, so that loads can be shared across stores.
+  bool readOnly = false;
 
   Pointer operator+(const Index& elements) const;
-  Pointer as(DType other) const { return {code, base, other, offset}; }
+  Pointer as(DType other) const { return {code, base, other, offset, readOnly}; }
+  Pointer unchanging() const { return {code, base, type, offset, true}; }
   /// Lane i is at i * stride. A stride of 0 gives a scalar.
   Value load(int64_t lanes = 1, int64_t stride = 1) const;
   void store(const Value& value, int64_t stride = 1) const;
-  void prefetch() const;
+  /// Into the cache of this level.
+  void prefetch(int level) const;
   /// The address itself, and the address that is stored here.
   mlir::Value address() const;
   Pointer follow(DType pointee = DType::U8) const;

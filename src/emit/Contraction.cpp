@@ -28,6 +28,12 @@ public:
   }
 
   void emit() {
+    for (const int operand : kernel_.farOperands)
+      for (const Indices& point : points_) {
+        const Pointer start = body_.pointer(operand, point);
+        for (int64_t column = 0; column < width_; column += kCacheLine / sizeOf(start.type))
+          (start + column).prefetch(1);
+      }
     const Shape taps = llvm::map_to_vector<6>(kernel_.taps, [](const plan::Tap& tap) { return tap.count; });
     const Values sums = foldOver(code_, taps, start(), [&](const Indices& at, Values partial) {
       Index input;
@@ -123,12 +129,13 @@ private:
     const int64_t stepBytes = stepStride_ * sizeOf(weights_.type);
     const int64_t pace = divideUp(stepBytes, kernel_.blockTiles);
     const Pointer share = weights_.as(DType::U8) + kernel_.steps() * stepBytes + rank_ * (kernel_.steps() * pace);
-    for (int64_t byte = 0; byte < steps * pace; byte += kCacheLine) (share + step * pace + byte).prefetch();
+    for (int64_t byte = 0; byte < steps * pace; byte += kCacheLine) (share + step * pace + byte).prefetch(2);
   }
 
   Values addRun(Values sums, const Index& input, const Index& run) const {
     const int64_t pack = kernel_.pack;
-    const int64_t whole = kernel_.depth.count / pack;
+    const int64_t depth = kernel_.overreads ? roundUp(kernel_.depth.count, pack) : kernel_.depth.count;
+    const int64_t whole = depth / pack;
     const auto addSteps = [&](Values& partial, const Index& first, int64_t steps, int64_t count) {
       if (kernel_.prefetch) prefetch(run * divideUp(kernel_.depth.count, pack) + first, steps);
       for (int64_t step = 0; step < steps; ++step)
@@ -137,7 +144,7 @@ private:
     };
     const int64_t products = std::ssize(sums);
     const int64_t unrolled =
-        whole * products <= kMostUnrolledProducts && whole <= 12
+        whole * products <= kMostUnrolledProducts && whole <= 12 && (whole < 8 || whole % 4 != 0)
             ? std::max<int64_t>(whole, 1)
             : std::min<int64_t>(static_cast<int64_t>(llvm::PowerOf2Ceil(divideUp(kProductsPerIteration, products))), 4);
     sums = code_.loop(0, whole / unrolled, std::move(sums), [&](const Index& iteration, Values partial) {
@@ -145,7 +152,7 @@ private:
       return partial;
     });
     addSteps(sums, whole / unrolled * unrolled, whole % unrolled, pack);
-    if (const int64_t rest = kernel_.depth.count % pack) addSteps(sums, whole, 1, rest);
+    if (const int64_t rest = depth % pack) addSteps(sums, whole, 1, rest);
     return sums;
   }
 

@@ -52,7 +52,7 @@ Shape Evaluator::laneOffsets(int operand, const Site& site) const {
 Value Evaluator::load(int operand, const Site& site, const Value& offset) const {
   const Pointer start = pointer(operand, site.at);
   const Shape offsets = laneOffsets(operand, site);
-  if (!offset || offset.lanes == 1) return loadLanes(offset ? start + offset : start, offsets, site.lanes);
+  if (!offset || offset.lanes == 1) return loadLanes(offset ? start + offset : start.unchanging(), offsets, site.lanes);
   Values scalars;
   for (int64_t lane = 0; lane < offset.lanes; ++lane)
     scalars.push_back((start + lanesOf(offset, lane, 1) + offsets[lane]).load());
@@ -71,6 +71,7 @@ void Evaluator::store(int operand, const Site& site, const Value& value, const V
 Value Evaluator::evaluate(const Node& node, llvm::ArrayRef<Value> inputs, const Site& site) const {
   switch (node.kind) {
   case Kind::Constant: return code.fromBits(node.type, node.value);
+  case Kind::Parameter: return (operands_[node.operand] + node.value).as(node.type).unchanging().load();
   case Kind::Load: return load(node.operand, site, inputs.empty() ? Value() : inputs[0]);
   case Kind::Store: store(node.operand, site, inputs[0], inputs.size() > 1 ? inputs[1] : Value()); return {};
   case Kind::Table: return lookUpBytes(inputs[0], operands_[node.operand]);

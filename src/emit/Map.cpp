@@ -77,27 +77,30 @@ Value reduceAt(const Evaluator& body, const plan::Reduction& reduction, const In
                     })
         .front();
 
-  // One total for the whole pieces of the last axis, and one for the rest.
+  // One total for the whole pieces of the last axis, and one for each power of two in the rest.
   const plan::Pieces pieces = plan::Pieces::of(loops.pop_back_val(), reduction.lanes);
   const int64_t last = std::ssize(body.kernel.domain) - 1;
   Values totals;
-  if (pieces.count > 0) totals.push_back(identityOf(code, reduction.combine, type, pieces.size));
-  if (pieces.tailCount > 0) totals.push_back(identityOf(code, reduction.combine, type, pieces.tailSize));
+  for (int64_t lanes = pieces.size; lanes > 0; lanes /= 2)
+    if (lanes == pieces.size ? pieces.count > 0 : (pieces.tailSize & lanes) != 0)
+      totals.push_back(identityOf(code, reduction.combine, type, lanes));
   totals = foldOver(code, loops, totals, [&](Indices at, Values sums) {
     at.emplace_back();
-    sums.front() = code.loop(0, pieces.count, {sums.front()},
-                             [&](const Index& piece, Values whole) {
-                               at.back() = piece * pieces.size;
-                               return Values{accumulate(whole[0], at, last)};
-                             })
-                       .front();
-    at.back() = pieces.count * pieces.size;
-    if (pieces.tailCount > 0) sums.back() = accumulate(sums.back(), at, last);
+    int64_t done = 0;
+    for (Value& sum : sums) {
+      const int64_t count = sum.lanes == pieces.size ? pieces.count : 1;
+      sum = code.loop(0, count, {sum}, [&](const Index& piece, const Values& partial) {
+        at.back() = piece * sum.lanes + done;
+        return Values{accumulate(partial[0], at, last)};
+      })[0];
+      done += count * sum.lanes;
+    }
     return sums;
   });
   const auto fold = [&](const Value& a, const Value& b) { return combine(reduction, a, b); };
-  const Value total = foldLanes(totals.front(), fold);
-  return totals.size() == 1 ? total : fold(total, foldLanes(totals.back(), fold));
+  Value total = totals.front();
+  for (const Value& narrower : llvm::drop_begin(totals)) total = fold(foldLanes(total, fold, narrower.lanes), narrower);
+  return foldLanes(total, fold);
 }
 
 } // namespace

@@ -44,10 +44,11 @@ Values toPoints(const Values& pixels, Abscissas abscissas) {
   return points;
 }
 
-Values toPixels(const Values& points, Abscissas abscissas) {
+Values toPixels(const Values& points, const plan::WinogradTransform& kernel) {
+  const llvm::SmallVector<double, 2> abscissas = kernel.abscissas();
   Values pixels(points.size() - 2);
   pixels.front() = points.front();
-  pixels.back() = points.back();
+  pixels.back() = multiply(points.back(), static_cast<double>(kernel.lateScale()));
   for (auto [index, abscissa] : llvm::enumerate(abscissas)) {
     const std::array<Value, 2> byParity{add(points[2 * index + 1], points[2 * index + 2]),
                                         subtract(points[2 * index + 1], points[2 * index + 2])};
@@ -57,6 +58,13 @@ Values toPixels(const Values& points, Abscissas abscissas) {
     }
   }
   return pixels;
+}
+
+/// The quotient of a multiple of `divisor` that may have wrapped. It loses a high bit for each factor of two.
+Value divideExactly(const Value& multiple, uint32_t divisor) {
+  const int twos = std::countr_zero(divisor);
+  const llvm::APInt inverse = llvm::APInt(32, divisor >> twos).multiplicativeInverse();
+  return shiftRight(multiply(multiple, static_cast<double>(inverse.getSExtValue())), twos);
 }
 
 Values loadEach(const Pointer& start, int64_t count, int64_t stride, int64_t lanes) {
@@ -74,10 +82,11 @@ struct Transform {
   const plan::WinogradTransform& kernel;
   int64_t side = kernel.tile + 2;
   /// A whole cache line of each point at a time, since the points lie far apart.
-  int64_t lanes = std::max<int64_t>(body.code.target.lanes(), 16);
+  DType type = body.kernel.operands[kernel.points].type;
+  int64_t lanes = 64 / sizeOf(type);
   llvm::SmallVector<double, 2> abscissas = kernel.abscissas();
   /// [row][column][lane]
-  Pointer buffer = body.code.stack(DType::F32, side * side * lanes);
+  Pointer buffer = body.code.stack(type, side * side * lanes);
 
   void forward(const Indices& corner, const Pointer& points, int64_t count) const {
     const Pointer input = body.pointer(kernel.input, corner);
@@ -96,12 +105,15 @@ struct Transform {
   void back(const Indices& corner, const Pointer& points, int64_t count, const Index& firstRow) const {
     body.code.loop(0, side, [&](const Index& x) {
       const Values column = loadEach(points + x * kernel.pointStride, side, side * kernel.pointStride, count);
-      storeEach(buffer + x * lanes, side * lanes, toPixels(column, abscissas));
+      storeEach(buffer + x * lanes, side * lanes, toPixels(column, kernel));
     });
     body.code.loop(firstRow, kernel.tile, [&](const Index& y) {
       const Values row = loadEach(buffer + y * (side * lanes), side, lanes, count);
-      const Values pixels = toPixels(row, abscissas);
-      const Value bias = kernel.bias >= 0 ? body.startingSum(kernel.bias, DType::F32, corner, count) : Value();
+      Values pixels = toPixels(row, kernel);
+      if (kernel.integer)
+        for (Value& pixel : pixels)
+          pixel = divideExactly(pixel, static_cast<uint32_t>(kernel.scale() * kernel.scale()));
+      const Value bias = kernel.bias >= 0 ? body.startingSum(kernel.bias, points.type, corner, count) : Value();
       for (int64_t x = 0; x < kernel.tile; ++x)
         body.finish(bias ? add(pixels[x], bias) : pixels[x], {corner[0], corner[1] + y, corner[2] + x, corner[3]},
                     count);

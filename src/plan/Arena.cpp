@@ -12,7 +12,9 @@ struct Lifetime {
   int64_t first = -1, last = -1;
 };
 
-int64_t footprint(const Buffer& buffer) { return roundUp(buffer.bytes, runtime::kRegionAlignment); }
+int64_t footprint(const Buffer& buffer) {
+  return roundUp(buffer.bytes + (buffer.slack ? Buffer::kSlack : 0), runtime::kRegionAlignment);
+}
 
 std::vector<Lifetime> lifetimesOf(const Plan& plan) {
   struct OpenLoop {

@@ -34,6 +34,9 @@ public:
     const int64_t columnBytes = length * sizeOf(draft_.kernel.operands[kernel_.weights].type);
     chooseBlocks(kernel_, tiles, rowBytes, columnBytes, schedule_.target());
     kernel_.prefetch &= constant_ && !kernel_.alongDepth && schedule_.settings.allows(Optimization::Prefetch);
+    findFarOperands();
+    if (kernel_.product != DotProduct::None && kernel_.depth.count % kernel_.pack != 0)
+      kernel_.overreads = schedule_.allowOverread(factors_.input);
     const int64_t batches = elementCount(domain().take_front(kernel_.batchAxes));
     draft_.kernel.items = batches * divideUp(tiles, kernel_.blockTiles) * kernel_.columns.total();
     draft_.kernel.family = kernel_;
@@ -133,6 +136,19 @@ private:
     if (!contiguous) weights_ = scheduleDenseCopy(schedule_, weights_);
     kernel_ = dots;
     return dotCycles;
+  }
+
+  void findFarOperands() {
+    if (!schedule_.settings.allows(Optimization::Prefetch) || kernel_.steps() < 16 || std::getenv("NOFAR")) return;
+    for (const Node& node : draft_.kernel.expression) {
+      const bool plain = (node.kind == Node::Kind::Load && node.inputs.empty()) ||
+                         (node.kind == Node::Kind::Store && !std::getenv("NOST"));
+      if (!plain) continue;
+      const ShapeRef strides = draft_.kernel.operands[node.operand].strides;
+      const int64_t bytes = elementCount(domain()) * sizeOf(node.type);
+      if (strides.back() == 1 && strides.drop_back().back() != 0 && bytes > schedule_.target().level2Bytes / 2)
+        kernel_.farOperands.push_back(node.operand);
+    }
   }
 
   /// The type in which packed weights lie in memory. With few rows, fetching them costs more than widening them.

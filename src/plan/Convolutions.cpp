@@ -46,7 +46,8 @@ void chooseWindowTile(Window& kernel, int64_t width, int64_t channels, const Tar
   const Slide& slide = kernel.slides.back();
   // Two vectors are a cache line on AVX2, and narrow to one register.
   kernel.vectors = std::min<int64_t>(divideUp(channels, kernel.lanes), width == 1 ? 4 : 2);
-  const int64_t spare = (kernel.weights >= 0 ? slide.kernel : 1) + (target.fusedMultiplyAdd ? 1 : 2);
+  const int64_t spare =
+      (kernel.weights >= 0 ? slide.kernel : 1) + (target.fusedMultiplyAdd && slide.kernel > 3 ? 1 : 2);
   const int64_t most = std::clamp<int64_t>((target.vectorRegisters - spare) / kernel.vectors, 1, 8);
   const auto cycles = [&](int64_t pixels) {
     const int64_t loads = std::min((pixels - 1) * slide.stride + slide.kernel, pixels * slide.kernel) + slide.kernel;

@@ -54,7 +54,8 @@ std::string describe(const Kernel& kernel, const Window& window) {
 }
 
 std::string describe(const Kernel& kernel, const WinogradTransform& transform) {
-  return format("winograd{}{}_f32_{}", transform.tile, transform.input >= 0 ? "in" : "out", toString(kernel.domain));
+  return format("winograd{}{}_{}_{}", transform.tile, transform.input >= 0 ? "in" : "out",
+                typeOf(kernel, transform.points), toString(kernel.domain));
 }
 
 std::string describe(const Plan& plan, const Address& address) {

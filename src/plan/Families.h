@@ -43,6 +43,8 @@ struct Convolution {
   hub::Fn combine = hub::Fn::Add;
   DType sum = DType::F32;
   int64_t inputZeroPoint = 0;
+  /// For integers, the largest tile for which Winograd's algorithm cannot overflow.
+  int64_t largestExactTile = 0;
 };
 
 /// Only a pool or a depthwise convolution may have padding.

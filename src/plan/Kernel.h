@@ -84,6 +84,10 @@ struct Contraction {
   int64_t blockTiles = 1;
   /// Whether each panel fetches the next one's weights while it works.
   bool prefetch = false;
+  /// The operands of the expression that a tile fetches before it starts, since they are too large to be at hand.
+  llvm::SmallVector<int, 2> farOperands;
+  /// Whether the last step of a run reads a whole pack, of which the excess meets weights of zero.
+  bool overreads = false;
 
   int64_t steps() const;
   bool operator==(const Contraction&) const = default;
@@ -120,12 +124,22 @@ struct WinogradTransform {
   int64_t tile = 2;
   int64_t pointStride = 0;
 
-  /// The polynomials are evaluated at 0, at each of these and its negative, and at infinity. For a tile of 4, this
-  /// choice errs four times less than the usual 1 and 2.
+  /// On integers the result is exact: the weights are scaled to whole numbers, the sums wrap, and the scale is divided
+  /// out at the end.
+  bool integer = false;
+
+  /// The polynomials are evaluated at 0, at each of these and its negative, and at infinity. For floats in tiles of 4,
+  /// the roots err four times less than 1 and 2.
   llvm::SmallVector<double, 2> abscissas() const {
     if (tile == 2) return {1};
+    if (integer) return {1, 2};
     return {std::numbers::sqrt2 / 2, std::numbers::sqrt2};
   }
+  /// What the transform of one axis multiplies the result by.
+  int64_t scale() const { return !integer ? 1 : tile == 2 ? 2 : 24; }
+  /// The part of that which, at infinity, is left to the output transform, so that the weights fit 16 bits.
+  int64_t lateScale() const { return integer && tile == 4 ? 4 : 1; }
+
   bool operator==(const WinogradTransform&) const = default;
 };
 

@@ -42,12 +42,14 @@ std::vector<std::array<float, 3>> filterTransform(const WinogradTransform& trans
   for (const double abscissa : transform.abscissas()) points.insert(points.end(), {abscissa, -abscissa});
   std::vector<std::array<float, 3>> rows;
   for (const double point : points) {
-    double scale = 1;
-    for (const double other : points) scale /= other == point ? 1 : point - other;
+    auto scale = static_cast<double>(transform.scale());
+    double distances = 1;
+    for (const double other : points) distances *= other == point ? 1 : point - other;
+    scale /= distances;
     rows.push_back(
         {static_cast<float>(scale), static_cast<float>(scale * point), static_cast<float>(scale * point * point)});
   }
-  rows.push_back({0, 0, 1});
+  rows.push_back({0, 0, static_cast<float>(transform.scale()) / static_cast<float>(transform.lateScale())});
   return rows;
 }
 

@@ -19,6 +19,9 @@ struct Buffer {
   int64_t place = -1;
   /// The content of a buffer of weights.
   Tensor data;
+  /// Whether kSlack more bytes, of any content, follow it.
+  bool slack = false;
+  static constexpr int64_t kSlack = 8;
 };
 
 /// A call of a kernel, or one of the brackets of control flow: Loop ... While ... Repeat, and If ... Else ... End.

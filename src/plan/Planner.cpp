@@ -84,13 +84,15 @@ private:
   void plan(LookupOp, const Group& group) { planMap(group); }
 
   void plan(ConvOp op, const Group& group) {
+    const auto exactTile = op->getAttrOfType<mlir::IntegerAttr>(kExactTileAttribute);
     const Convolution layer{.input = viewOf(op.getInput()),
                             .window = windowOf(op),
                             .filter = viewOf(op.getFilter()),
                             .bias = optionalView(op.getBias()),
                             .groups = op.getGroups(),
                             .sum = dtypeOf(op.getResult()),
-                            .inputZeroPoint = op.getInputZeroPoint()};
+                            .inputZeroPoint = op.getInputZeroPoint(),
+                            .largestExactTile = exactTile ? exactTile.getInt() : 0};
     scheduleConvolution(schedule_, draftOf(group, elementCount(shapeOf(op.getFilter()).drop_front())), layer);
   }
 

@@ -63,8 +63,7 @@ void Pointwise::storeResults() {
 int Pointwise::map(MapOp op) {
   auto inputs = llvm::map_to_vector(op.getInputs(), [&](mlir::Value value) { return read(value); });
   const DType type = dtypeOf(op.getResult());
-  const bool divides = llvm::is_contained({Fn::Div, Fn::Rem, Fn::FloorDiv, Fn::FloorMod}, op.getFn());
-  if (divides && isInteger(type) && formula.rangeOf(inputs[1]).low <= 0) {
+  if (divides(op.getFn()) && isInteger(type) && formula.rangeOf(inputs[1]).low <= 0) {
     const int nonZero = formula.apply(Fn::NotEqual, DType::Bool, {inputs[1], formula.integer(type, 0)});
     inputs[1] = formula.require(nonZero, describeNode(op) + ": an integer is divided by zero", inputs[1], 1);
   }

@@ -2,6 +2,7 @@
 
 #include "plan/Arena.h"
 #include "plan/Packing.h"
+#include "plan/Sharing.h"
 #include "support/Error.h"
 
 namespace tensmith::plan {
@@ -38,19 +39,20 @@ View Schedule::derived(const View& source, const std::string& recipe, llvm::func
   return derived_[key];
 }
 
+bool Schedule::allowOverread(const View& view) {
+  Buffer& buffer = plan_.buffers[view.address.buffer];
+  buffer.slack = buffer.region == Buffer::Region::Arena;
+  return buffer.slack;
+}
+
 Tensor Schedule::contentOf(const View& view) const { return densify(bufferOf(view).data, view); }
 
 void Schedule::append(Draft draft, int64_t cycles) {
   Step& step = draft.step;
   step.parallel = settings.threads > 1 && draft.kernel.items > 1 && cycles >= kLeastParallelCycles;
   if (step.layers.empty()) step.layers = layers;
-  llvm::SmallVector<int, 1>& namesakes = kernelsByName_[nameOf(draft.kernel)];
-  const int* same = llvm::find_if(namesakes, [&](int index) { return plan_.kernels[index] == draft.kernel; });
-  step.kernel = same != namesakes.end() ? *same : static_cast<int>(plan_.kernels.size());
-  if (same == namesakes.end()) {
-    namesakes.push_back(step.kernel);
-    plan_.kernels.push_back(std::move(draft.kernel));
-  }
+  step.kernel = static_cast<int>(plan_.kernels.size());
+  plan_.kernels.push_back(std::move(draft.kernel));
   plan_.steps.push_back(std::move(step));
 }
 
@@ -62,6 +64,7 @@ void Schedule::append(Step::Kind bracket, std::optional<Address> condition) {
 Plan Schedule::finish(int64_t argumentCount, int64_t resultCount) {
   plan_.argumentCount = argumentCount;
   plan_.resultCount = resultCount;
+  shareKernels(plan_);
   placeWeights(plan_);
   placeScratch(plan_, settings.allows(Optimization::ArenaReuse));
   return std::move(plan_);

@@ -25,6 +25,8 @@ public:
 
   const Buffer& bufferOf(const View& view) const { return plan_.buffers[view.address.buffer]; }
   bool isConstant(const View& view) const { return bufferOf(view).region == Buffer::Region::Weights; }
+  /// Makes it safe to read up to Buffer::kSlack bytes past the view's buffer, if that can be done.
+  bool allowOverread(const View& view);
   /// A constant view as a dense tensor.
   Tensor contentOf(const View& view) const;
 
@@ -42,7 +44,7 @@ private:
   View add(Buffer buffer, DType type, ShapeRef shape);
 
   Plan plan_;
-  llvm::StringMap<llvm::SmallVector<int, 1>> kernelsByName_;
+
   std::map<std::pair<const void*, int64_t>, int> constants_;
   llvm::StringMap<View> derived_;
 };

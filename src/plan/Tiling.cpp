@@ -16,6 +16,8 @@ struct TileModel {
   bool fitsRegisters(int64_t rows, int64_t vectors) const {
     if (inBlocks()) rows = divideUp(rows, 2), vectors *= 2;
     const bool fused = isFloat(contraction.sum) ? target.fusedMultiplyAdd : contraction.pack > 2;
+    // With one vector, each input register becomes a sum, and the allocator needs room to move them about.
+    if (vectors == 1) return rows + 6 <= target.vectorRegisters;
     // The shorter side stays in registers while the other streams past it.
     return rows * vectors + std::min(rows, vectors) + (fused ? 1 : 2) <= target.vectorRegisters;
   }

@@ -4,46 +4,56 @@
 #include "plan/Formula.h"
 #include "plan/Packing.h"
 #include "plan/Tiling.h"
+#include "reference/Evaluator.h"
 
 namespace tensmith::plan {
 namespace {
 
 struct Sizes {
   int64_t batch, height, width, channels, outputs;
+  /// Of the transformed inputs and weights, and of their sums.
+  DType factor, sum;
 
   explicit Sizes(const Convolution& layer)
       : batch(layer.input.shape[0]), height(layer.window[0].output), width(layer.window[1].output),
-        channels(layer.input.shape.back()), outputs(layer.filter->shape.front()) {}
+        channels(layer.input.shape.back()), outputs(layer.filter->shape.front()), factor(layer.input.type),
+        sum(layer.sum) {}
 };
 
 int64_t pointsOf(int64_t tile) { return (tile + 2) * (tile + 2); }
 
 /// Weights stream in while the arithmetic goes on, though not for free.
-double productCycles(int64_t rows, int64_t depth, int64_t columns, const Target& target) {
-  Contraction product{.depth = {depth, 1}};
-  const double arithmetic = chooseTile(product, rows, columns, target);
-  const double streaming = static_cast<double>(4 * depth * columns) / kStreamedBytesPerCycle;
+double productCycles(const Sizes& sizes, int64_t rows, int64_t depth, const Target& target) {
+  const bool pairs = isInteger(sizes.sum) && target.architecture == Architecture::X86;
+  Contraction product{.sum = sizes.sum,
+                      .depth = {depth, 1},
+                      .product = pairs ? DotProduct::WordPairs : DotProduct::None,
+                      .pack = pairs ? 2 : 1};
+  const double arithmetic = chooseTile(product, rows, sizes.outputs, target) * (pairs ? 1.25 : 1);
+  const double streaming = static_cast<double>(sizeOf(sizes.factor) * depth * sizes.outputs) / kStreamedBytesPerCycle;
   return std::max(arithmetic, streaming) + 0.15 * std::min(arithmetic, streaming);
 }
 
 double winogradCycles(const Sizes& sizes, int64_t tile, const Target& target) {
   const int64_t tiles = sizes.batch * divideUp(sizes.height, tile) * divideUp(sizes.width, tile);
-  const int64_t vectors = divideUp(sizes.channels, target.lanes()) + divideUp(sizes.outputs, target.lanes());
-  // A transform spends about four cycles on each vector of each point.
+  const int64_t vectors =
+      divideUp(sizes.channels * sizeOf(sizes.factor), target.vectorBytes) + divideUp(sizes.outputs, target.lanes());
+  // A transform spends about three cycles on each vector of each point.
   return static_cast<double>(pointsOf(tile)) *
-         (productCycles(tiles, sizes.channels, sizes.outputs, target) + static_cast<double>(4 * tiles * vectors));
+         (productCycles(sizes, tiles, sizes.channels, target) + static_cast<double>(3 * tiles * vectors));
 }
 
 /// [point, tile, channel]. An odd number of cache lines between points spreads a tile's points over the cache's sets.
-View pointsBuffer(Schedule& schedule, int64_t points, int64_t tiles, int64_t channels) {
-  constexpr int64_t kLine = 16;
-  const int64_t stride = (divideUp(tiles * channels, kLine) | 1) * kLine;
-  return schedule.scratch(DType::F32, {points, stride}).sliced(1, 0, tiles * channels).split(1, channels);
+View pointsBuffer(Schedule& schedule, DType type, int64_t points, int64_t tiles, int64_t channels) {
+  const int64_t line = 64 / sizeOf(type);
+  const int64_t stride = (divideUp(tiles * channels, line) | 1) * line;
+  return schedule.scratch(type, {points, stride}).sliced(1, 0, tiles * channels).split(1, channels);
 }
 
 void scheduleTransform(Schedule& schedule, Draft draft, WinogradTransform transform, const View& points) {
   transform.points = draft.add(points.address, points.type, {0, 0, 0, 1});
   transform.pointStride = points.strides[0];
+  transform.integer = isInteger(points.type);
   draft.kernel.items = draft.kernel.domain[0] * divideUp(draft.kernel.domain[1], transform.tile);
   draft.kernel.family = transform;
   schedule.append(std::move(draft), 4 * points.count() / schedule.target().lanes());
@@ -54,8 +64,9 @@ void scheduleBand(Schedule& schedule, Draft output, const View& input, const Vie
                   const std::optional<View>& bias, int64_t tile) {
   const Shape domain = output.kernel.domain;
   const int64_t tiles = domain[0] * divideUp(domain[1], tile) * divideUp(domain[2], tile);
-  const View before = pointsBuffer(schedule, pointsOf(tile), tiles, input.shape.back());
-  const View after = pointsBuffer(schedule, pointsOf(tile), tiles, domain.back());
+  const View before = pointsBuffer(schedule, input.type, pointsOf(tile), tiles, input.shape.back());
+  const View after =
+      pointsBuffer(schedule, isFloat(input.type) ? DType::F32 : DType::I32, pointsOf(tile), tiles, domain.back());
 
   Draft forward({domain[0], domain[1], domain[2], input.shape.back()});
   const WinogradTransform transform{.input = forward.add(input.address, input.type, input.strides), .tile = tile};
@@ -63,10 +74,11 @@ void scheduleBand(Schedule& schedule, Draft output, const View& input, const Vie
 
   Draft product(after.shape);
   Formula formula(schedule, product);
-  formula.store(formula.result(DType::F32), after);
+  formula.store(formula.result(after.type), after);
   product.kernel.expression = formula.finish();
   product.step.operations = std::exchange(output.step.operations, 0);
-  scheduleContraction(schedule, std::move(product), {.input = before, .weights = weights, .batchAxes = 1});
+  scheduleContraction(schedule, std::move(product),
+                      {.input = before, .weights = weights, .batchAxes = 1, .sum = after.type});
 
   const WinogradTransform back{.bias = bias ? output.add(*bias) : -1, .tile = tile};
   scheduleTransform(schedule, std::move(output), back, after);
@@ -77,8 +89,8 @@ void scheduleBand(Schedule& schedule, Draft output, const View& input, const Vie
 int64_t tilesPerBand(const Schedule& schedule, const Sizes& sizes, int64_t tile) {
   if (!schedule.settings.allows(Optimization::Bands)) return kMaxTensorBytes;
   const int64_t cache = schedule.target().level2Bytes;
-  const int64_t tileBytes = 4 * pointsOf(tile) * (sizes.channels + sizes.outputs);
-  const bool cached = 4 * pointsOf(tile) * sizes.channels * sizes.outputs <= cache / 2;
+  const int64_t tileBytes = pointsOf(tile) * (sizeOf(sizes.factor) * sizes.channels + 4 * sizes.outputs);
+  const bool cached = sizeOf(sizes.factor) * pointsOf(tile) * sizes.channels * sizes.outputs <= cache / 2;
   return std::max<int64_t>(cache / 2 / tileBytes, cached ? 12 : 64) * schedule.settings.threads;
 }
 
@@ -88,18 +100,17 @@ int64_t winogradTile(const Schedule& schedule, const Convolution& convolution) {
   const auto suits = [](const hub::WindowAxis& axis) {
     return axis.kernel == 3 && axis.stride == 1 && axis.dilation == 1;
   };
-  if (!schedule.settings.allows(Optimization::Winograd) || convolution.sum != DType::F32 || convolution.groups != 1 ||
-      convolution.window.size() != 2 || !llvm::all_of(convolution.window, suits) ||
-      !schedule.isConstant(*convolution.filter))
+  if (!schedule.settings.allows(Optimization::Winograd) || convolution.groups != 1 || convolution.window.size() != 2 ||
+      !llvm::all_of(convolution.window, suits) || !schedule.isConstant(*convolution.filter))
     return 0;
   const Sizes sizes(convolution);
   const Target& target = schedule.target();
   if (std::min(sizes.channels, sizes.outputs) < target.lanes()) return 0;
-  double best =
-      0.9 * productCycles(sizes.batch * sizes.height * sizes.width, 9 * sizes.channels, sizes.outputs, target);
+  double best = 0.9 * productCycles(sizes, sizes.batch * sizes.height * sizes.width, 9 * sizes.channels, target);
   int64_t chosen = 0;
   for (const int64_t tile : {2, 4}) {
-    if (std::min(sizes.height, sizes.width) < tile) continue;
+    if (std::min({sizes.height, sizes.width, sizes.sum == DType::F32 ? tile : convolution.largestExactTile}) < tile)
+      continue;
     const double cycles = winogradCycles(sizes, tile, target);
     if (cycles < best) best = cycles, chosen = tile;
   }
@@ -109,7 +120,9 @@ int64_t winogradTile(const Schedule& schedule, const Convolution& convolution) {
 void scheduleWinograd(Schedule& schedule, const Draft& draft, const Convolution& convolution, int64_t tile) {
   const Sizes sizes(convolution);
   const View weights = schedule.derived(*convolution.filter, "winograd " + std::to_string(tile), [&] {
-    return winogradWeights(schedule.contentOf(*convolution.filter), {.tile = tile});
+    // Whole numbers of this size are exact in floats.
+    const Tensor filter = reference::convert(schedule.contentOf(*convolution.filter), DType::F32);
+    return reference::convert(winogradWeights(filter, {.tile = tile, .integer = isInteger(sizes.sum)}), sizes.factor);
   });
   const int64_t tileRows = divideUp(sizes.height, tile);
   const int64_t bandRows = std::max<int64_t>(tilesPerBand(schedule, sizes, tile) / divideUp(sizes.width, tile), 1);

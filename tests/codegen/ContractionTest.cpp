@@ -86,6 +86,21 @@ TEST_P(Sweep, WinogradAtEveryEdgeOfTilesAndBands) {
   EXPECT_TRUE(hasKernel(program, "winograd2"));
 }
 
+TEST_P(Sweep, IntegerWinogradIsExact) {
+  const auto conv = [&](const Tensor& image, const Tensor& filter) {
+    expect(b.conv(input(image), b.constant(filter), weights(I32, 32, {{-1e9, 1e9}}), kSame, 1, b.type(I32),
+                  minimumOf(image.type())));
+  };
+  conv(random(I8, {1, 13, 14, 67}), random(I8, {32, 3, 3, 67}));
+  conv(random(U8, {1, 9, 12, 64}), random(I16, {32, 3, 3, 64}, {{-255, 255}}));
+  // Sums that reach the bound for tiles of 4, and that pass it.
+  for (const int64_t channels : {114, 115})
+    conv(random(I8, {1, 12, 12, channels}, {{127, 127}}), random(I8, {32, 3, 3, channels}, {{-128, -128}}));
+  const Program program = check();
+  EXPECT_EQ(hasKernel(program, "winograd4in_i16"), options.target.dotProduct < DotProduct::UnsignedQuads);
+  EXPECT_TRUE(hasKernel(program, "winograd2in_i16"));
+}
+
 TEST_P(Sweep, TransposedConvolution) {
   for (const auto& [kernel, stride, dilation] :
        {std::tuple{2, 2, 1}, {3, 2, 1}, {4, 2, 1}, {3, 1, 2}, {2, 3, 1}, {3, 2, 2}})

@@ -27,6 +27,14 @@ TEST_P(Sweep, AChainOfLayersNeedsRoomForTwo) {
   EXPECT_EQ(check().arenaBytes, 2 * 4 * 64 * 4);
 }
 
+TEST_P(Sweep, KernelsThatDifferInConstantsShareTheirCode) {
+  for (int layer = 0; layer < 5; ++layer) {
+    const Value sums = b.dense(input(I8, {6, 16}), weights(I8, {16, 16}), {}, b.type(I32), layer + 1);
+    expect(b.map(Fn::Clamp, {sums, b.integer(-900 - layer), b.integer(7000 + layer)}));
+  }
+  EXPECT_EQ(llvm::StringRef(check().object).count("_gemm_"), 1) << "the object has a symbol for each kernel";
+}
+
 TEST_P(Sweep, LoopsCarrySwapAndUpdateValues) {
   const Value matrix = weights(F32, {5, 5});
   const Value outer = b.reshape(b.transpose(input(F32, {2, 5}), {1, 0}), {10});

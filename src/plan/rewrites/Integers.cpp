@@ -29,29 +29,38 @@ struct IntegerProduct {
 
   DType sum() const { return dtypeOf(op->getResult(0)); }
 
-  /// The largest magnitude of an input less its zero point.
-  double inputBound() const {
-    const DType type = dtypeOf(input);
-    const auto zero = static_cast<double>(zeroPoint);
-    return std::max(static_cast<double>(maximumOf(type)) - zero, zero - static_cast<double>(minimumOf(type)));
+  /// How far an input can lie above its zero point, and how far below.
+  double above() const {
+    return std::max(static_cast<double>(maximumOf(dtypeOf(input))) - static_cast<double>(zeroPoint), 0.0);
   }
+  double below() const {
+    return std::max(static_cast<double>(zeroPoint) - static_cast<double>(minimumOf(dtypeOf(input))), 0.0);
+  }
+  double inputBound() const { return std::max(above(), below()); }
+  double sumBound() const { return sumBound(above(), below()); }
 
-  /// A bound on the sum of the magnitudes of one output's weights.
-  double weightBound() const {
+  /// A bound on the magnitude of a sum without its bias, for inputs from -`low` to `high`.
+  double sumBound(double high, double low) const {
     const ShapeRef shape = shapeOf(weights);
     const Tensor content = constantOf(weights);
     const bool byRows = !mlir::isa<MatmulOp>(op);
     const int64_t length = byRows ? elementCount(shape.drop_front()) : shape[shape.size() - 2];
     if (!content || !byRows || sizeOf(content.type()) > 2)
-      return static_cast<double>(length) * (static_cast<double>(maximumOf(dtypeOf(weights))) + 1);
+      return std::max(high, low) * static_cast<double>(length) * (static_cast<double>(maximumOf(dtypeOf(weights))) + 1);
     const Tensor wide = reference::convert(content, DType::I32);
-    int64_t most = 0;
+    double most = 0;
     for (int64_t start = 0; start < wide.count(); start += length) {
-      int64_t total = 0;
-      for (const int32_t weight : wide.values<int32_t>().slice(start, length)) total += std::abs(weight);
-      most = std::max(most, total);
+      int64_t rising = 0;
+      int64_t falling = 0;
+      for (const int32_t weight : wide.values<int32_t>().slice(start, length)) {
+        rising += std::max(weight, 0);
+        falling += std::max(-weight, 0);
+      }
+      const auto up = static_cast<double>(rising);
+      const auto down = static_cast<double>(falling);
+      most = std::max({most, high * up + low * down, low * up + high * down});
     }
-    return static_cast<double>(most);
+    return most;
   }
 
   /// The same op on the present operands.
@@ -80,7 +89,7 @@ struct IntegerProduct {
 /// Whole numbers below 2^24 are exact in f32, whose multiply-adds need no pairs of neighbouring channels.
 mlir::Value depthwiseInFloats(Builder& builder, IntegerProduct product) {
   const Tensor bias = constantOf(product.bias);
-  double bound = product.inputBound() * product.weightBound();
+  const double bound = product.sumBound();
   if (bound >= 0x1p24) return {};
   double largestBias = bias || !product.bias ? 0 : 0x1p24;
   for (int64_t index = 0; index < bias.count(); ++index)
@@ -99,6 +108,20 @@ mlir::Value depthwiseInFloats(Builder& builder, IntegerProduct product) {
   return whole;
 }
 
+/// Tiles of 4 make inputs up to 100 times larger and weights 144 times, and keep 26 bits of the sums. For tiles of 2
+/// it is 4 times, 9 times and 30 bits.
+int64_t largestExactTile(const IntegerProduct& product) {
+  const Tensor weights = constantOf(product.weights);
+  if (!weights || weights.rank() != 4 || weights.shape()[1] != 3 || weights.shape()[2] != 3 ||
+      product.inputBound() > 255)
+    return 0;
+  const bool bytes = weights.type() == DType::I8;
+  const auto small = [](int16_t weight) { return std::abs(weight) <= 255; };
+  if (!bytes && (weights.type() != DType::I16 || !llvm::all_of(weights.values<int16_t>(), small))) return 0;
+  const double bound = product.sumBound();
+  return bytes && bound < 0x1p25 ? 4 : bound < 0x1p29 ? 2 : 0;
+}
+
 /// The type of input that the target's 8-bit dot product takes, if it has one and the weights suit it.
 std::optional<DType> byteInputFor(const IntegerProduct& product, const Target& target) {
   const DType type = dtypeOf(product.input);
@@ -115,12 +138,12 @@ mlir::Value narrowSums(Builder& builder, mlir::Operation* op, const Settings&) {
   IntegerProduct product(op);
   if (product.op == nullptr || product.sum() != DType::I64) return {};
   const mlir::Value bias = std::exchange(product.bias, {});
-  const double weights = product.weightBound();
+
   const auto partialSum = [&] { return builder.cast(product.rebuild(builder, DType::I32), DType::I64); };
   mlir::Value sum;
-  if (product.inputBound() * weights < 0x1p31) {
+  if (product.sumBound() < 0x1p31) {
     sum = partialSum();
-  } else if (dtypeOf(product.input) == DType::I16 && product.zeroPoint == 0 && 255 * weights < 0x1p31) {
+  } else if (dtypeOf(product.input) == DType::I16 && product.zeroPoint == 0 && product.sumBound(255, 128) < 0x1p31) {
     // The high and the low bytes of the input each have a sum that fits.
     const mlir::Value whole = product.input;
     product.input = builder.map(Fn::ShiftRight, {whole, builder.integer(8, DType::I16)});
@@ -148,6 +171,8 @@ mlir::Value widenFactors(Builder& builder, mlir::Operation* op, const Settings& 
       product.zeroPoint += shift;
     }
   } else {
+    if (conv && !depthwise && product.sum() == DType::I32)
+      op->setAttr(kExactTileAttribute, builder.ir.getI64IntegerAttr(largestExactTile(product)));
     const bool fitsWords =
         product.inputBound() < 0x1p15 || (dtypeOf(product.input) == DType::I16 && product.zeroPoint == 0);
     product.center(builder, fitsWords ? DType::I16 : product.sum());

@@ -15,9 +15,10 @@ mlir::Value separatePadding(Builder& builder, mlir::Operation* op, const Setting
   amounts.append({0, 0});
   if (llvm::count(amounts, 0) == std::ssize(amounts)) return {};
   const mlir::Value input = conv.getInput();
-  const mlir::Value padded = builder.pad(input, amounts, builder.integer(conv.getInputZeroPoint(), dtypeOf(input)));
-  return builder.conv(padded, conv.getFilter(), conv.getBias(), {Shape(conv.getStrides()), Shape(conv.getDilations())},
-                      conv.getGroups(), elementTypeOf(conv), conv.getInputZeroPoint());
+  conv.getInputMutable().assign(builder.pad(input, amounts, builder.integer(conv.getInputZeroPoint(), dtypeOf(input))));
+  conv.setPadding(Padding::Explicit);
+  conv.setPads({});
+  return {};
 }
 
 mlir::Value expandPad(Builder& builder, mlir::Operation* op, const Settings&) {

@@ -28,6 +28,15 @@ mlir::Value expand(Builder& builder, ArgReduceOp op) {
   const DType index = length <= maximumOf(DType::I32) ? DType::I32 : DType::I64;
   const Tensor iota = Tensor::ofIntegers(index, length, llvm::to_vector(llvm::seq(length)));
   const mlir::Value positions = constantAlong(builder, iota, axis, rankOf(x));
+  if (sizeOf(dtypeOf(x)) <= 2 && length <= 1 << 15) {
+    // A narrow value and its position fit one word, in which the value counts first.
+    const Fn order = op.getKind() == Reduce::Max ? Fn::Sub : Fn::Add;
+    const mlir::Value keys =
+        builder.map(order, {builder.map(Fn::ShiftLeft, {builder.cast(x, index), builder.integer(15)}), positions});
+    mlir::Value best = builder.reduce(op.getKind(), keys, axis, false);
+    if (order == Fn::Sub) best = builder.map(Fn::Neg, best);
+    return builder.cast(builder.map(Fn::And, {best, builder.integer((1 << 15) - 1)}), dtypeOf(op.getResult()));
+  }
   if (const DType type = dtypeOf(x); isFloat(type)) {
     // Nothing is better than a NaN in the first place, and a NaN elsewhere is better than nothing.
     const double best = (op.getKind() == Reduce::Max ? 1 : -1) * std::numeric_limits<double>::infinity();

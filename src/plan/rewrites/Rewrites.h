@@ -21,6 +21,9 @@ private:
   llvm::SmallVector<mlir::ElementsAttr> madeConstants_;
 };
 
+/// On an integer convolution: Convolution::largestExactTile, which follows from the types that it had at first.
+inline constexpr llvm::StringLiteral kExactTileAttribute = "plan.exact_tile";
+
 /// A rewrite builds before `op`, and returns what replaces its result, or null to keep it.
 using Rewrite = mlir::Value(hub::Builder& builder, mlir::Operation* op, const Settings& settings);
 
