@@ -2,10 +2,12 @@
 
 from functools import partial
 
+import onnx
 import onnxruntime as ort
 
 from bench.cases import Array
 from bench.engines import Job, Loaded, arrange
+from bench.engines.onnx_repairs import replace_unknown_ops, unsign_activations
 
 
 def load(job: Job) -> Loaded:
@@ -14,7 +16,10 @@ def load(job: Job) -> Loaded:
     options.intra_op_num_threads = job.threads
     options.inter_op_num_threads = 1
     options.add_session_config_entry("session.set_denormal_as_zero", "1")
-    session = ort.InferenceSession(job.model, options, providers=["CPUExecutionProvider"])
+    model = onnx.load(job.model)
+    replace_unknown_ops(model)
+    unsign_activations(model)
+    session = ort.InferenceSession(model.SerializeToString(), options, providers=["CPUExecutionProvider"])
 
     values = job.case.input_values()
     inputs = arrange(values, [([port.name], port.name) for port in session.get_inputs()])
