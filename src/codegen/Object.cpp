@@ -28,8 +28,6 @@ void configureLlvm() {
   set("x86-machine-combiner", "false");
   // A tile's addresses are one register and constants. Strength reduction gives each a register of its own.
   set("disable-lsr", "true");
-  if (const char* extra = std::getenv("TENSMITH_LLVM"))
-    for (const llvm::StringRef pair : llvm::split(extra, ' ')) set(pair.split('=').first, pair.split('=').second);
 }
 
 std::unique_ptr<llvm::TargetMachine> machineFor(const Target& target) {

@@ -98,10 +98,10 @@ void Pointer::store(const Value& value, int64_t stride) const {
   ll::StoreOp::create(code->ir_, code->location_, stored.ir, address(), sizeOf(stored.type));
 }
 
-void Pointer::prefetch(int level) const {
+void Pointer::prefetch() const {
   const auto flag = [&](int64_t value) { return code->integer(DType::I32, value).ir; };
-  // A read of data.
-  code->intrinsic("llvm.prefetch", DType::I32, 0, {address(), flag(0), flag(4 - level), flag(1)});
+  // A read of data, into the second-level cache.
+  code->intrinsic("llvm.prefetch", DType::I32, 0, {address(), flag(0), flag(2), flag(1)});
 }
 
 Pointer Pointer::follow(DType pointee) const {

@@ -60,8 +60,7 @@ struct Pointer {
   /// Lane i is at i * stride. A stride of 0 gives a scalar.
   Value load(int64_t lanes = 1, int64_t stride = 1) const;
   void store(const Value& value, int64_t stride = 1) const;
-  /// Into the cache of this level.
-  void prefetch(int level) const;
+  void prefetch() const;
   /// The address itself, and the address that is stored here.
   mlir::Value address() const;
   Pointer follow(DType pointee = DType::U8) const;

@@ -28,12 +28,6 @@ public:
   }
 
   void emit() {
-    for (const int operand : kernel_.farOperands)
-      for (const Indices& point : points_) {
-        const Pointer start = body_.pointer(operand, point);
-        for (int64_t column = 0; column < width_; column += kCacheLine / sizeOf(start.type))
-          (start + column).prefetch(1);
-      }
     const Shape taps = llvm::map_to_vector<6>(kernel_.taps, [](const plan::Tap& tap) { return tap.count; });
     const Values sums = foldOver(code_, taps, start(), [&](const Indices& at, Values partial) {
       Index input;
@@ -129,7 +123,7 @@ private:
     const int64_t stepBytes = stepStride_ * sizeOf(weights_.type);
     const int64_t pace = divideUp(stepBytes, kernel_.blockTiles);
     const Pointer share = weights_.as(DType::U8) + kernel_.steps() * stepBytes + rank_ * (kernel_.steps() * pace);
-    for (int64_t byte = 0; byte < steps * pace; byte += kCacheLine) (share + step * pace + byte).prefetch(2);
+    for (int64_t byte = 0; byte < steps * pace; byte += kCacheLine) (share + step * pace + byte).prefetch();
   }
 
   Values addRun(Values sums, const Index& input, const Index& run) const {

@@ -34,7 +34,7 @@ public:
     const int64_t columnBytes = length * sizeOf(draft_.kernel.operands[kernel_.weights].type);
     chooseBlocks(kernel_, tiles, rowBytes, columnBytes, schedule_.target());
     kernel_.prefetch &= constant_ && !kernel_.alongDepth && schedule_.settings.allows(Optimization::Prefetch);
-    findFarOperands();
+
     if (kernel_.product != DotProduct::None && kernel_.depth.count % kernel_.pack != 0)
       kernel_.overreads = schedule_.allowOverread(factors_.input);
     const int64_t batches = elementCount(domain().take_front(kernel_.batchAxes));
@@ -125,30 +125,23 @@ private:
     if (draft_.collapse(kernel_.batchAxes, draft_.rank() - 1) == 0) draft_.insertAxis(kernel_.batchAxes);
   }
 
-  double chooseTiles() {
-    Contraction dots = kernel_;
-    double cycles = chooseTile(kernel_, rowAxes(), columnCount(), schedule_.target());
-    const bool contiguous = weights_.strides.back() == 1 && (kernel_.taps.empty() || weights_.isDense());
-    if (!isFloat(kernel_.sum) || kernel_.depth.stride != 1 || !(contiguous || constant_)) return cycles;
-    if (!constant_) cycles += static_cast<double>(columnCount() * kernel_.steps()) / 3;
-    const double dotCycles = chooseDotTile(dots, rowAxes(), columnCount(), schedule_.target());
-    if (dotCycles >= cycles) return cycles;
-    if (!contiguous) weights_ = scheduleDenseCopy(schedule_, weights_);
-    kernel_ = dots;
-    return dotCycles;
+  /// The two forms sum in different orders. Bands vary with the number of threads and results must not, so many rows
+  /// all count the same.
+  bool prefersDots() const {
+    const int64_t rows = elementCount(rowAxes()) < kManyRows ? elementCount(rowAxes()) : 6 * kManyRows;
+    Contraction trial = kernel_;
+    const double packing = constant_ ? 0 : static_cast<double>(columnCount() * kernel_.steps()) / 3;
+    const double cycles = chooseTile(trial, rows, columnCount(), schedule_.target()) + packing;
+    return chooseDotTile(trial, rows, columnCount(), schedule_.target()) < (constant_ ? 0.8 : 1) * cycles;
   }
 
-  void findFarOperands() {
-    if (!schedule_.settings.allows(Optimization::Prefetch) || kernel_.steps() < 16 || std::getenv("NOFAR")) return;
-    for (const Node& node : draft_.kernel.expression) {
-      const bool plain = (node.kind == Node::Kind::Load && node.inputs.empty()) ||
-                         (node.kind == Node::Kind::Store && !std::getenv("NOST"));
-      if (!plain) continue;
-      const ShapeRef strides = draft_.kernel.operands[node.operand].strides;
-      const int64_t bytes = elementCount(domain()) * sizeOf(node.type);
-      if (strides.back() == 1 && strides.drop_back().back() != 0 && bytes > schedule_.target().level2Bytes / 2)
-        kernel_.farOperands.push_back(node.operand);
-    }
+  double chooseTiles() {
+    const Target& target = schedule_.target();
+    const bool contiguous = weights_.strides.back() == 1 && (kernel_.taps.empty() || weights_.isDense());
+    const bool possible = isFloat(kernel_.sum) && kernel_.depth.stride == 1 && (contiguous || constant_);
+    if (!possible || !prefersDots()) return chooseTile(kernel_, rowAxes(), columnCount(), target);
+    if (!contiguous) weights_ = scheduleDenseCopy(schedule_, weights_);
+    return chooseDotTile(kernel_, rowAxes(), columnCount(), target);
   }
 
   /// The type in which packed weights lie in memory. With few rows, fetching them costs more than widening them.

@@ -84,8 +84,6 @@ struct Contraction {
   int64_t blockTiles = 1;
   /// Whether each panel fetches the next one's weights while it works.
   bool prefetch = false;
-  /// The operands of the expression that a tile fetches before it starts, since they are too large to be at hand.
-  llvm::SmallVector<int, 2> farOperands;
   /// Whether the last step of a run reads a whole pack, of which the excess meets weights of zero.
   bool overreads = false;
 

@@ -17,14 +17,13 @@ enum class Optimization : uint8_t {
   Bands,
   Prefetch,
   OneStepRescale,
-  ScaleFolding,
+
   ArenaReuse
 };
 
 /// In the order of Optimization.
-inline constexpr auto kOptimizationNames =
-    std::to_array<llvm::StringLiteral>({"fusion", "views", "in-place", "winograd", "bands", "prefetch",
-                                        "one-step-rescale", "scale-folding", "arena-reuse"});
+inline constexpr auto kOptimizationNames = std::to_array<llvm::StringLiteral>(
+    {"fusion", "views", "in-place", "winograd", "bands", "prefetch", "one-step-rescale", "arena-reuse"});
 
 struct Settings {
   Target target;

@@ -26,8 +26,11 @@ struct TileModel {
     const auto height = static_cast<double>(inBlocks() ? roundUp(rows, 2) : rows);
     const auto width = static_cast<double>(divideUp(columns, sumLanes(target, contraction.sum)));
     const double latency = contraction.product == DotProduct::WordPairs ? 1 : 4;
-    // A load of weights brings in a whole vector from further away, so it weighs more than a broadcast.
-    const double step = std::max({height * width / 2, (height + width) / 2, latency}) + 0.03 * height + 0.04 * width;
+    // A load of weights is a whole vector, so it weighs more than a broadcast, and more again from the next cache.
+    const bool near = static_cast<double>(contraction.steps() * target.vectorBytes) * width <=
+                      0.6 * static_cast<double>(target.level1Bytes);
+    const double step =
+        std::max({height * width / 2, (height + width) / 2, latency}) + 0.03 * height + (near ? 0.04 : 0.15) * width;
     return step * static_cast<double>(contraction.steps()) + height * width + (scattered ? 3 * height : 0) + 8;
   }
 };

@@ -35,6 +35,21 @@ TEST_P(Sweep, KernelsThatDifferInConstantsShareTheirCode) {
   EXPECT_EQ(llvm::StringRef(check().object).count("_gemm_"), 1) << "the object has a symbol for each kernel";
 }
 
+TEST_P(Sweep, LargeImagesGoThroughInBands) {
+  options.target.level2Bytes = 8 * 1024;
+  const auto block = [&](ShapeRef shape, int64_t kernel, int64_t stride) {
+    const Value x = input(F32, shape);
+    const Value wide = b.map(Fn::Abs, b.conv(x, weights(F32, {16, 3, 3, 2}), weights(F32, 16), kSame));
+    const Value mixed =
+        b.conv(wide, weights(F32, {16, kernel, kernel, 1}), {}, {{stride, stride}, {}, hub::Padding::Same}, 16);
+    const Value narrow = b.conv(b.pool(Reduce::Max, mixed, {2, 2}, kSame), weights(F32, {2, 1, 1, 16}), {}, {});
+    expect(b.map(Fn::Add, {narrow, stride == 1 ? x : input(F32, {1, hub::shapeOf(narrow)[1], 1, 2})}));
+  };
+  block({1, 61, 16, 2}, 5, 1);
+  block({2, 47, 33, 2}, 3, 2);
+  EXPECT_LT(check().arenaBytes, 61 * 16 * 16 * 4) << "no wide image is ever whole";
+}
+
 TEST_P(Sweep, LoopsCarrySwapAndUpdateValues) {
   const Value matrix = weights(F32, {5, 5});
   const Value outer = b.reshape(b.transpose(input(F32, {2, 5}), {1, 0}), {10});

@@ -5,7 +5,7 @@
 #include "reference/Interpreter.h"
 
 #include <mlir/IR/Dominance.h>
-#include <mlir/IR/Iterators.h>
+
 #include <mlir/Transforms/CSE.h>
 
 namespace tensmith::plan {
@@ -13,11 +13,11 @@ namespace {
 
 using namespace hub;
 
-/// Each sees what those before it made. Factors are widened before a transposed convolution is split and before
-/// padding is added, so that widening happens once, in the producer's epilogue.
-constexpr auto kRewrites =
-    std::to_array<Rewrite*>({repeatChannels, narrowSums, widenFactors, splitTransposedConvolution, expandReductions,
-                             expandResize, separatePadding, expandPad});
+// Each sees what those before it made. Factors are widened before a transposed convolution is split and before padding
+// is added, so that widening happens once, in the producer's epilogue.
+constexpr std::array kBeforeBands{repeatChannels,   narrowSums,  widenFactors, splitTransposedConvolution,
+                                  expandReductions, expandResize};
+constexpr std::array kAfterBands{separatePadding, expandPad};
 
 void applyEverywhere(mlir::func::FuncOp function, Rewrite* rewrite, const Settings& settings) {
   function.walk([&](mlir::Operation* op) {
@@ -29,10 +29,15 @@ void applyEverywhere(mlir::func::FuncOp function, Rewrite* rewrite, const Settin
   });
 }
 
-void removeDeadOps(mlir::func::FuncOp function) {
-  function.getBody().walk<mlir::WalkOrder::PostOrder, mlir::ReverseIterator>([](mlir::Operation* op) {
+void clean(mlir::func::FuncOp function) {
+  mlir::IRRewriter rewriter(function.getContext());
+  mlir::DominanceInfo dominance;
+  mlir::eliminateCommonSubExpressions(rewriter, dominance, function);
+  // In this order an op is seen after all that might use it, and after the ops in its regions.
+  std::vector<mlir::Operation*> ops;
+  function.getBody().walk<mlir::WalkOrder::PreOrder>([&](mlir::Operation* op) { ops.push_back(op); });
+  for (mlir::Operation* op : llvm::reverse(ops))
     if (op->use_empty() && !op->hasTrait<mlir::OpTrait::IsTerminator>()) op->erase();
-  });
 }
 
 Tensor evaluateConstant(mlir::Value value) {
@@ -51,16 +56,19 @@ Tensor evaluateConstant(mlir::Value value) {
 } // namespace
 
 LoweredFunction::LoweredFunction(mlir::func::FuncOp function, const Settings& settings) : function_(function.clone()) {
-  for (Rewrite* rewrite : kRewrites) applyEverywhere(*function_, rewrite, settings);
+  for (Rewrite* rewrite : kBeforeBands) applyEverywhere(*function_, rewrite, settings);
   llvm::DenseSet<mlir::Attribute> seen;
   function.walk([&](ConstantOp op) { seen.insert(op.getValue()); });
   function_->walk([&](ConstantOp op) {
     if (seen.insert(op.getValue()).second) madeConstants_.push_back(op.getValue());
   });
-  mlir::IRRewriter rewriter(function.getContext());
-  mlir::DominanceInfo dominance;
-  mlir::eliminateCommonSubExpressions(rewriter, dominance, *function_);
-  removeDeadOps(*function_);
+  // A batch is split into its images first, and then those into rows.
+  for (const bool batches : {true, false}) {
+    clean(*function_);
+    splitIntoBands(body(), batches, settings);
+  }
+  for (Rewrite* rewrite : kAfterBands) applyEverywhere(*function_, rewrite, settings);
+  clean(*function_);
 }
 
 LoweredFunction::~LoweredFunction() {

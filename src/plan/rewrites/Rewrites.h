@@ -38,6 +38,9 @@ Rewrite expandResize;
 /// The padding of a convolution becomes a pad, and pads become concatenations.
 Rewrite separatePadding, expandPad;
 
+/// Splits `batches` into images, or else single images into rows. Leaves the ops that it replaces behind, dead.
+void splitIntoBands(mlir::Block& block, bool batches, const Settings& settings);
+
 /// A constant for `value` if it follows from constants alone, and else `value`.
 mlir::Value folded(hub::Builder& builder, mlir::Value value);
 /// Whether each output channel reads the input channel of the same number alone.
