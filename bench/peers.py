@@ -16,6 +16,7 @@ from bench.worker import Session, Worker
 AUDITION_SECONDS = 0.3
 # A route that took this much longer than the best at its audition cannot win, whatever the noise.
 HOPELESS = 2
+CLOSE = 1.25
 
 
 @dataclass(frozen=True)
@@ -45,14 +46,15 @@ def recall(case: Case, route: Route) -> Audition | None:
 
 
 def shortlist(auditions: dict[Route, Audition], contenders_only: bool) -> list[Route]:
-    """The routes that can win and, for the table, each other peer's best; with `contenders_only`, just LiteRT's."""
+    """Each peer's best route, and any other that could win. `contenders_only` keeps LiteRT and the close rivals."""
     times = {route: audition.processor_ms for route, audition in auditions.items() if audition.processor_ms}
 
     def runs(route: Route) -> bool:
-        if times[route] <= HOPELESS * min(times.values()):
-            return True
-        own_best = min((other for other in times if other.engine == route.engine), key=times.__getitem__)
-        return route == own_best and (route.engine == "litert" or not contenders_only)
+        behind = times[route] / min(times.values())
+        own_best = route == min((other for other in times if other.engine == route.engine), key=times.__getitem__)
+        if contenders_only:
+            return own_best and (behind <= CLOSE or route.engine == "litert")
+        return own_best or behind <= HOPELESS
 
     return list(filter(runs, times))
 

@@ -61,7 +61,7 @@ def test_only_hopeless_routes_are_left_out():
     auditions = {route: Audition(ms) for route, ms in {litert: 9, best: 2, close: 2.9, slow: 5, slower: 6}.items()}
     auditions[broken] = Audition(fault="refused")
     assert shortlist(auditions, contenders_only=False) == [litert, best, close, slow]
-    assert shortlist(auditions, contenders_only=True) == [litert, best, close]
+    assert shortlist(auditions, contenders_only=True) == [litert, best]
 
 
 def race(name, faults=(), **times):
