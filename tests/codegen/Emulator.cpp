@@ -78,12 +78,12 @@ std::vector<Tensor> emulate(const Program& program, const loader::Interface& int
   const std::string runner = folder / "runner.o", object = folder / "program.o", linked = folder / "program";
   const std::string before = folder / "before", after = folder / "after";
   if (!std::filesystem::exists(runner))
-    execute({TENSMITH_LLVM_BIN "/clang", "--target=aarch64-linux-gnu", "-O1", "-ffreestanding", "-c", TENSMITH_GUEST,
-             "-o", runner});
+    execute({std::string(TENSMITH_LLVM_BIN) + "/clang", "--target=aarch64-linux-gnu", "-O1", "-ffreestanding", "-c",
+             TENSMITH_GUEST, "-o", runner});
   writeFile(object, {reinterpret_cast<const std::byte*>(program.object.data()), program.object.size()});
   writeFile(before, image.bytes);
   std::filesystem::remove(after);
-  execute({TENSMITH_LLVM_BIN "/ld.lld", runner, object, "-o", linked});
+  execute({std::string(TENSMITH_LLVM_BIN) + "/ld.lld", runner, object, "-o", linked});
   execute({"qemu-aarch64", "-cpu", "max", linked}, {before, after, std::nullopt});
 
   const auto output = MappedFile::open(after);
