@@ -198,6 +198,14 @@ int Formula::simplify(Fn fn, DType type, llvm::ArrayRef<int> inputs) {
 
 int Formula::simplifyCast(int value, DType type) {
   if (typeOf(value) == type) return value;
+  // A sum that is narrowed may as well be narrow, if its operand was.
+  if (const Node* sum = applying(Fn::Add, value); sum != nullptr && type == DType::I16) {
+    const Node* widened = applying(Fn::Cast, sum->inputs[0]);
+    const std::optional<int64_t> offset = integerOf(sum->inputs[1]);
+    if (widened != nullptr && offset && sizeOf(typeOf(widened->inputs[0])) == 1 && rangeOf(value).fits(type) &&
+        sum->type == DType::I32)
+      return apply(Fn::Add, {cast(widened->inputs[0], type), integer(type, static_cast<int16_t>(*offset))});
+  }
   const Node* inner = applying(Fn::Cast, value);
   const bool lossless = inner != nullptr && inner->value != 0 && typeOf(inner->inputs[0]) != DType::U64;
   return lossless ? cast(inner->inputs[0], type) : kNone;
