@@ -42,8 +42,7 @@ Program compile(mlir::func::FuncOp function, const Options& options) {
   for (const plan::Buffer& buffer : plan.buffers)
     if (buffer.data) program.weights.push_back({buffer.place, buffer.data});
   llvm::sort(program.weights, [](const WeightChunk& a, const WeightChunk& b) { return a.offset < b.offset; });
-  for (const plan::Step& step : plan.steps) {
-    if (step.kind != plan::Step::Kind::Call) continue;
+  for (const plan::Step& step : plan::timedSteps(plan)) {
     program.kernels.push_back({plan::nameOf(plan.kernels[step.kernel]), step.layers, step.operations, step.integer});
     llvm::append_range(program.faults, step.faults);
   }

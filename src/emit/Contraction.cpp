@@ -1,5 +1,6 @@
 // Convolutions and matrix products: a tile of sums stays in registers while inputs and weights stream past it.
 #include "emit/Arithmetic.h"
+#include "emit/Functions.h"
 #include "emit/Integers.h"
 #include "emit/Loops.h"
 
@@ -11,17 +12,28 @@ constexpr int64_t kCacheLine = 64;
 constexpr int64_t kMostUnrolledProducts = 144;
 constexpr int64_t kProductsPerIteration = 40;
 
+bool isLong(const plan::Expression& expression) {
+  int64_t length = 0;
+  for (const plan::Node& node : expression)
+    if (node.kind == plan::Node::Kind::Rescale)
+      length += 8;
+    else if (node.kind == plan::Node::Kind::Apply)
+      length += instructionsOf(node.fn);
+  return length >= 14;
+}
+
 class Tile {
 public:
-  /// `points` has the first point of each row, and `rank` counts the tile within its block.
-  Tile(const Evaluator& body, const plan::Contraction& kernel, llvm::ArrayRef<Indices> points, int64_t width,
-       Index rank)
-      : body_(body), code_(body.code), kernel_(kernel), points_(points), width_(width), rank_(rank),
+  /// `pointOf` gives the first point of each row, and `rank` counts the tile within its block.
+  Tile(const Evaluator& body, const plan::Contraction& kernel, llvm::function_ref<Indices(const Index&)> pointOf,
+       int64_t rows, int64_t width, Index rank)
+      : body_(body), code_(body.code), kernel_(kernel), pointOf_(pointOf),
+        points_(llvm::map_to_vector<8>(llvm::seq(rows), pointOf)), width_(width), rank_(rank),
         lanes_(code_.target.vectorBytes / sizeOf(kernel.sum)), inBlocks_(kernel.product == DotProduct::SignedOctets),
-        height_(inBlocks_ ? divideUp(std::ssize(points), 2) : std::ssize(points)),
+        height_(inBlocks_ ? divideUp(rows, 2) : rows),
         vectors_(kernel.alongDepth ? width : divideUp(width, lanes_) * (inBlocks_ ? 2 : 1)),
-        weights_(body.pointer(kernel.weights, points.front())) {
-    for (const Indices& point : points) inputs_.push_back(body.pointer(kernel.input, point));
+        weights_(body.pointer(kernel.weights, points_.front())) {
+    for (const Indices& point : points_) inputs_.push_back(body.pointer(kernel.input, point));
     stepStride_ =
         kernel.weightStep != 0 ? kernel.weightStep : (kernel.alongDepth ? 1 : roundUp(width, lanes_)) * kernel.pack;
     runStride_ = kernel.alongDepth ? kernel.depth.count : divideUp(kernel.depth.count, kernel.pack) * stepStride_;
@@ -38,10 +50,25 @@ public:
       }
       return addRun(std::move(partial), input, run);
     });
+    if (points_.size() > 1 && isLong(body_.kernel.expression)) return finishFromMemory(sums);
     for (size_t row = 0; row < points_.size(); ++row) body_.finish(rowOf(sums, row), points_[row], width_);
   }
 
 private:
+  /// A long epilogue needs the registers that the sums are in, and is too much code to repeat for each row.
+  void finishFromMemory(const Values& sums) const {
+    const int64_t stride = roundUp(width_, lanes_);
+    const Pointer buffer = code_.stack(kernel_.sum, std::ssize(points_) * stride);
+    for (size_t row = 0; row < points_.size(); ++row)
+      for (auto [index, vector] : llvm::enumerate(rowOf(sums, row)))
+        (buffer + static_cast<int64_t>(row * stride + index * lanes_)).store(vector);
+    code_.loop(0, std::ssize(points_), [&](const Index& row) {
+      Values parts;
+      for (int64_t column = 0; column < stride; column += 2 * lanes_)
+        parts.push_back((buffer + row * stride + column).load(std::min(2 * lanes_, stride - column)));
+      body_.finish(parts, pointOf_(row), width_);
+    });
+  }
   /// The bias starts the sums, unless they have another layout than the columns.
   bool startsFromBias() const { return !inBlocks_ && !kernel_.alongDepth; }
 
@@ -153,7 +180,8 @@ private:
   const Evaluator& body_;
   Code& code_;
   const plan::Contraction& kernel_;
-  llvm::ArrayRef<Indices> points_;
+  llvm::function_ref<Indices(const Index&)> pointOf_;
+  llvm::SmallVector<Indices, 8> points_;
   int64_t width_;
   Index rank_;
   int64_t lanes_;
@@ -174,10 +202,12 @@ void emitKernel(const Evaluator& body, const plan::Contraction& kernel, const It
   const ShapeRef rowAxes = domain.drop_front(kernel.batchAxes).drop_back();
   const ShapeRef lines = rowAxes.drop_back(kernel.lineAxes);
   const int64_t tiles = elementCount(lines) * kernel.rows.total();
-  const Shape work{elementCount(batch), divideUp(tiles, kernel.blockTiles), kernel.columns.total()};
+  Shape work{elementCount(batch), divideUp(tiles, kernel.blockTiles), kernel.columns.total()};
+  if (kernel.blocksFirst) std::swap(work[0], work[1]);
 
   code.loop(items.begin, items.end, [&](const Index& item) {
-    const Indices place = delinearize(item, work);
+    Indices place = delinearize(item, work);
+    if (kernel.blocksFirst) std::swap(place[0], place[1]);
     const Indices matrix = delinearize(place[0], batch);
     const Index first = place[1] * kernel.blockTiles;
     const Index count = tiles % kernel.blockTiles == 0
@@ -189,12 +219,13 @@ void emitKernel(const Evaluator& body, const plan::Contraction& kernel, const It
         Indices line = matrix;
         line.append(delinearize(tile[0], lines));
         atPiece(code, kernel.rows, tile[1], [&](const Index& row, int64_t height) {
-          llvm::SmallVector<Indices, 8> points(height, line);
-          for (int64_t offset = 0; offset < height; ++offset) {
-            points[offset].append(delinearize(row + offset, rowAxes.take_back(kernel.lineAxes)));
-            points[offset].push_back(column);
-          }
-          Tile(body, kernel, points, width, rank).emit();
+          const auto pointOf = [&](const Index& offset) {
+            Indices point = line;
+            point.append(delinearize(row + offset, rowAxes.take_back(kernel.lineAxes)));
+            point.push_back(column);
+            return point;
+          };
+          Tile(body, kernel, pointOf, height, width, rank).emit();
         });
       });
     });

@@ -167,6 +167,12 @@ Value apply(Fn fn, DType type, llvm::ArrayRef<Value> inputs) {
   }
 }
 
+int64_t instructionsOf(Fn fn) {
+  if (llvm::is_contained({Exp, Expm1, Log, Log1p, Sin, Cos, Tanh, Logistic, Erf, Elu, Gelu, GeluTanh, Pow, Atan2}, fn))
+    return 15;
+  return llvm::is_contained({HardSwish, DoublingHighMul, RoundingShiftRight}, fn) ? 5 : 1;
+}
+
 Value identityOf(Code& code, Fn fn, DType type, int64_t lanes) {
   if (fn != Maximum && fn != Minimum) return code.integer(type, fn == Mul ? 1 : fn == And ? -1 : 0, lanes);
   const double infinity = std::numeric_limits<double>::infinity();

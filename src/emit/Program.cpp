@@ -1,7 +1,6 @@
 // Kernels find their operands through tables, so that a step costs the entry point a few instructions to compile
-// however many operands it has. The one pointer that a kernel gets is to an array on the entry point's stack: first
-// the step's table, and then the start of each region. The table has a slot of that array and an offset for each
-// operand.
+// however many operands it has. The entry point keeps the start of each region in an array of slots, and a step's table
+// has a slot and an offset for each operand. The one pointer that a kernel gets is to a pair: the slots and the table.
 #include "emit/Program.h"
 
 #include "emit/Arithmetic.h"
@@ -18,7 +17,7 @@ namespace {
 using plan::Step;
 using Region = plan::Buffer::Region;
 
-constexpr int64_t kWeightsSlot = 1, kArenaSlot = 2, kFirstArgumentSlot = 3;
+constexpr int64_t kWeightsSlot = 0, kArenaSlot = 1, kFirstArgumentSlot = 2;
 
 std::string symbolOf(const plan::Plan& plan, int kernel) {
   return format("k{}_{}", kernel, plan::nameOf(plan.kernels[kernel]));
@@ -28,8 +27,8 @@ std::string symbolOf(const plan::Plan& plan, int kernel) {
 void emitKernelFunction(Module& module, const plan::Plan& plan, int index, const Target& target, bool shared) {
   const plan::Kernel& kernel = plan.kernels[index];
   Code code(*module.ir, target, symbolOf(plan, index), "pii", false);
-  const Pointer slots = code.pointerParameter(0, DType::I64);
-  Pointer table = slots.follow(DType::I64);
+  const Pointer slots = code.pointerParameter(0, DType::I64).follow(DType::I64);
+  Pointer table = (code.pointerParameter(0, DType::I64) + 1).follow(DType::I64);
   std::vector<Pointer> operands;
   for (const plan::Operand& operand : kernel.operands) {
     operands.push_back(((slots + table.load()).follow() + (table + 1).load()).as(operand.type));
@@ -72,10 +71,57 @@ private:
   Value saved_;
 };
 
+/// Makes the calls of one function, for steps whose tables follow each other.
+class Caller {
+public:
+  Caller(Code& code, const plan::Plan& plan, const Pointer& slots, const Pointer& table)
+      : code_(code), plan_(plan), pair_(code.stack(DType::I64, 2)), table_(table) {
+    pair_.storeAddress(slots);
+  }
+
+  /// The argument for the next step.
+  mlir::Value argument() const {
+    (pair_ + 1).storeAddress(table_);
+    return pair_.address();
+  }
+
+  void call(const Step& step) const {
+    const Value items = code_.integer(DType::I64, plan_.kernels[step.kernel].items);
+    code_.call(symbolOf(plan_, step.kernel), {argument(), code_.integer(DType::I64, 0).ir, items.ir});
+  }
+
+  void pass(const Step& step) { table_ = table_ + 2 * std::ssize(step.addresses); }
+
+private:
+  Code& code_;
+  const plan::Plan& plan_;
+  Pointer pair_, table_;
+};
+
+/// A task whose items are the branches among `steps`, which lie between a Fork and its Join. Returns their number.
+int64_t emitFork(Code& code, const plan::Plan& plan, llvm::ArrayRef<Step> steps) {
+  const Pointer pair = code.pointerParameter(0, DType::I64);
+  Caller caller(code, plan, pair.follow(), (pair + 1).follow(DType::I64));
+  int64_t branches = 0;
+  for (; !steps.empty(); ++branches) {
+    const llvm::ArrayRef<Step> calls = steps.take_while([](const Step& step) { return step.kind == Step::Kind::Call; });
+    const auto number = static_cast<double>(branches);
+    code.branch(bitAnd(less(code.integerParameter(1), number + 1), less(number, code.integerParameter(2))), [&] {
+      for (const Step& step : calls) {
+        caller.call(step);
+        caller.pass(step);
+      }
+    });
+    steps = steps.drop_front(std::min(calls.size() + 1, steps.size()));
+  }
+  code.leave();
+  return branches;
+}
+
 class Entry {
 public:
   Entry(Module& module, const plan::Plan& plan, const Target& target, bool profile)
-      : plan_(plan), profile_(profile), code_(*module.ir, target, runtime::kEntrySymbol, "p", true),
+      : module_(module), plan_(plan), profile_(profile), code_(*module.ir, target, runtime::kEntrySymbol, "p", true),
         frame_(code_.pointerParameter(0)), denormals_(code_),
         slots_(code_.stack(DType::I64, kFirstArgumentSlot + plan.argumentCount + plan.resultCount)) {}
 
@@ -87,13 +133,21 @@ public:
     Shape entries{0};
     for (const Step& step : plan_.steps)
       for (const plan::Address& address : step.addresses) entries.append({slotOf(address), offsetOf(address)});
-    table_ = code_.table(entries) + 1;
-    for (const Step& step : plan_.steps) {
-      if (step.kind == Step::Kind::Call)
-        call(step);
-      else
-        bracket(step);
-      table_ = table_ + 2 * std::ssize(step.addresses);
+    Caller caller(code_, plan_, slots_, code_.table(entries) + 1);
+    for (llvm::ArrayRef<Step> steps = plan_.steps; !steps.empty();) {
+      llvm::ArrayRef<Step> done = steps.take_front();
+      if (steps.front().kind == Step::Kind::Call) {
+        call(steps.front(), caller);
+      } else if (steps.front().kind == Step::Kind::Fork) {
+        const auto inside =
+            steps.drop_front().take_until([](const Step& step) { return step.kind == Step::Kind::Join; });
+        fork(inside, caller);
+        done = steps.take_front(inside.size() + 2);
+      } else {
+        bracket(steps.front());
+      }
+      for (const Step& step : done) caller.pass(step);
+      steps = steps.drop_front(done.size());
     }
     leave(code_.integer(DType::I32, 0));
   }
@@ -126,22 +180,33 @@ private:
     code_.leave(status);
   }
 
-  void call(const Step& step) {
-    const auto number = [&](int64_t value) { return code_.integer(DType::I64, value).ir; };
-    const std::string symbol = symbolOf(plan_, step.kernel);
-    const mlir::Value items = number(plan_.kernels[step.kernel].items);
-    if (!step.faults.empty()) pointerTo(step.faultWord, DType::I32).store(code_.integer(DType::I32, 0));
-    slots_.storeAddress(table_);
-    if (step.parallel)
-      code_.call(
-          field(offsetof(runtime::Frame, parallelFor)),
-          {field(offsetof(runtime::Frame, pool)).address(), code_.function(symbol).address(), slots_.address(), items});
-    else
-      code_.call(symbol, {slots_.address(), number(0), items});
+  void share(const std::string& task, int64_t items, const Caller& caller) {
+    code_.call(field(offsetof(runtime::Frame, parallelFor)),
+               {field(offsetof(runtime::Frame, pool)).address(), code_.function(task).address(), caller.argument(),
+                code_.integer(DType::I64, items).ir});
+  }
+
+  void noteDone() {
     if (profile_)
       code_.call(field(offsetof(runtime::Frame, kernelDone)),
-                 {field(offsetof(runtime::Frame, profiler)).address(), number(calls_)});
+                 {field(offsetof(runtime::Frame, profiler)).address(), code_.integer(DType::I64, calls_).ir});
     ++calls_;
+  }
+
+  void fork(llvm::ArrayRef<Step> steps, const Caller& caller) {
+    const std::string name = format("fork{}", calls_);
+    Code task(*module_.ir, code_.target, name, "pii", false);
+    share(name, emitFork(task, plan_, steps), caller);
+    noteDone();
+  }
+
+  void call(const Step& step, const Caller& caller) {
+    if (!step.faults.empty()) pointerTo(step.faultWord, DType::I32).store(code_.integer(DType::I32, 0));
+    if (step.parallel)
+      share(symbolOf(plan_, step.kernel), plan_.kernels[step.kernel].items, caller);
+    else
+      caller.call(step);
+    noteDone();
     if (step.faults.empty()) return;
     const Value fault = pointerTo(step.faultWord, DType::I32).load();
     mlir::Block* failed = code_.newBlock();
@@ -177,12 +242,13 @@ private:
     code_.forget();
   }
 
+  Module& module_;
   const plan::Plan& plan_;
   bool profile_;
   Code code_;
   Pointer frame_;
   FlushedDenormals denormals_;
-  Pointer slots_, table_;
+  Pointer slots_;
   llvm::SmallVector<mlir::Block*> open_;
   int64_t calls_ = 0, faults_ = 0;
 };

@@ -6,7 +6,8 @@
 
 namespace tensmith::emit {
 
-/// The entry point follows runtime/Abi.h. It counts faults, and with `profile` kernels, in the order of the steps.
+/// The entry point follows runtime/Abi.h. It counts faults, and with `profile` kernels, in the order of
+/// plan::timedSteps.
 void emitProgram(Module& module, const plan::Plan& plan, const Target& target, bool profile);
 
 /// An entry point that does nothing but the target's fastest f32 or exact int8 multiply-adds. Returns the number of

@@ -10,8 +10,8 @@ namespace {
 constexpr double kInfinity = std::numeric_limits<double>::infinity();
 
 // Highest power first.
-/// exp(r) = 1 + r p(r), and expm1(r) = r + r^2 p(r), for |r| <= ln 2 / 2.
-constexpr std::array kExp = {0.00829032063, 0.0418979414, 0.166676357, 0.499991506, 0.999999702};
+/// exp(r) = p(r), and expm1(r) = r + r^2 p(r), for |r| <= ln 2 / 2.
+constexpr std::array kExp = {0.00829032063, 0.0418979414, 0.166676357, 0.499991506, 0.999999702, 1.0};
 constexpr std::array kExpm1 = {0.00138825271, 0.00836651586, 0.0416672006, 0.166665435, 0.49999997};
 /// log(1 + m) = m + m^2 p(m), for 1 + m from sqrt(1/2) to sqrt(2).
 constexpr std::array kLog1p = {0.0873488709, -0.143075958, 0.149179906, -0.165704995,
@@ -21,9 +21,15 @@ constexpr std::array kTail = {-1.42364669e-07, 3.24051462e-06, -7.00012333e-06, 
                               -0.0366583355,   -0.31821382,    -0.797895014,    -0.693147004};
 constexpr double kLastTail = 13.25;
 
+/// Horner's rule in x^2, on pairs of terms. That halves the chain of dependent operations, whose length is what limits
+/// these functions: the processor's scheduler holds only a few vectors' worth of them.
 Value polynomial(const Value& x, llvm::ArrayRef<double> coefficients) {
-  Value sum = multiplyAdd(x, coefficients[0], coefficients[1]);
-  for (const double coefficient : coefficients.drop_front(2)) sum = multiplyAdd(sum, x, coefficient);
+  const Value square = multiply(x, x);
+  Value sum = coefficients.size() % 2 == 1 ? x.code->real(x.type, coefficients.front()) : Value();
+  for (size_t index = coefficients.size() % 2; index < coefficients.size(); index += 2) {
+    const Value pair = multiplyAdd(x, coefficients[index], coefficients[index + 1]);
+    sum = sum ? multiplyAdd(square, sum, pair) : pair;
+  }
   return sum;
 }
 
@@ -45,7 +51,7 @@ struct Reduced {
                                         : multiplyAdd(n, kShortLn2 - std::numbers::ln2, multiplyAdd(n, -kShortLn2, x));
   }
 
-  Value expOfRest() const { return multiplyAdd(polynomial(rest, kExp), rest, 1); }
+  Value expOfRest() const { return polynomial(rest, kExp); }
 };
 
 /// For x from -87 to 88.

@@ -23,6 +23,7 @@ std::vector<Lifetime> lifetimesOf(const Plan& plan) {
   };
   std::vector<Lifetime> lifetimes(plan.buffers.size());
   std::vector<OpenLoop> loops;
+  int64_t fork = -1;
   for (const auto& [position, step] : llvm::enumerate(plan.steps)) {
     const auto now = static_cast<int64_t>(position);
     if (step.kind == Step::Kind::Loop) loops.push_back({now, {}});
@@ -34,6 +35,12 @@ std::vector<Lifetime> lifetimesOf(const Plan& plan) {
       const auto loop = llvm::find_if(loops, [&](const OpenLoop& open) { return lifetime.first < open.start; });
       if (loop != loops.end()) loop->outerBuffers.push_back(address.buffer);
     }
+    // The branches of a fork run at once.
+    if (step.kind == Step::Kind::Fork) fork = now;
+    if (step.kind == Step::Kind::Join)
+      for (const Step& inside : llvm::ArrayRef(plan.steps).slice(fork, now - fork))
+        for (const Address& address : inside.addresses)
+          lifetimes[address.buffer] = {std::min(lifetimes[address.buffer].first, fork), now};
     if (step.kind == Step::Kind::Repeat) {
       for (const int buffer : loops.back().outerBuffers) lifetimes[buffer].last = now;
       loops.pop_back();

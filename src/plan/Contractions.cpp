@@ -38,6 +38,7 @@ public:
     if (kernel_.product != DotProduct::None && kernel_.depth.count % kernel_.pack != 0)
       kernel_.overreads = schedule_.allowOverread(factors_.input);
     const int64_t batches = elementCount(domain().take_front(kernel_.batchAxes));
+    if (schedule_.sharesKernels()) shareRows(tiles, batches, rowBytes, columnBytes);
     draft_.kernel.items = batches * divideUp(tiles, kernel_.blockTiles) * kernel_.columns.total();
     draft_.kernel.family = kernel_;
     schedule_.append(std::move(draft_), batches * static_cast<int64_t>(cycles));
@@ -142,6 +143,17 @@ private:
     if (!possible || !prefersDots()) return chooseTile(kernel_, rowAxes(), columnCount(), target);
     if (!contiguous) weights_ = scheduleDenseCopy(schedule_, weights_);
     return chooseDotTile(kernel_, rowAxes(), columnCount(), target);
+  }
+
+  /// Threads take runs of items. If each has rows of its own, they stay in its cache from layer to layer, whereas with
+  /// columns of its own it reads only a part of the weights. Another core's data costs more than constants do.
+  void shareRows(int64_t tiles, int64_t batches, int64_t rowBytes, int64_t columnBytes) {
+    const int64_t threads = schedule_.settings.threads;
+    const int64_t moving = elementCount(rowAxes()) * (rowBytes + columnCount() * sizeOf(kernel_.sum));
+    if (!constant_ || tiles < 2 * threads || 2 * moving < columnCount() * columnBytes) return;
+    const int64_t blocks = batches > 1 ? threads : roundUp(divideUp(tiles, kernel_.blockTiles), threads);
+    kernel_.blockTiles = divideUp(tiles, blocks);
+    kernel_.blocksFirst = batches > 1;
   }
 
   /// The type in which packed weights lie in memory. With few rows, fetching them costs more than widening them.

@@ -74,8 +74,22 @@ std::string nameOf(const Kernel& kernel) {
   return std::visit([&](const auto& family) { return describe(kernel, family); }, kernel.family);
 }
 
+std::vector<Step> timedSteps(const Plan& plan) {
+  std::vector<Step> timed;
+  for (auto step = plan.steps.begin(); step != plan.steps.end(); ++step) {
+    if (step->kind == Step::Kind::Call) timed.push_back(*step);
+    if (step->kind != Step::Kind::Fork) continue;
+    const std::ranges::subrange inside(step, std::ranges::find(step, plan.steps.end(), Step::Kind::Join, &Step::kind));
+    timed.push_back(std::ranges::max(inside, {}, &Step::operations));
+    timed.back().operations = 0;
+    for (const Step& call : inside) timed.back().operations += call.operations;
+    step = inside.end();
+  }
+  return timed;
+}
+
 std::string toString(const Plan& plan) {
-  constexpr std::array kBrackets = {"", "loop", "while", "repeat", "if", "else", "end"};
+  constexpr std::array kBrackets = {"", "loop", "while", "repeat", "if", "else", "end", "fork", "branch", "join"};
   std::string text =
       format("weights {} bytes, arena {} bytes, {} kernels\n", plan.weightBytes, plan.arenaBytes, plan.kernels.size());
   for (const Step& step : plan.steps) {

@@ -82,6 +82,8 @@ struct Contraction {
   int64_t weightStep = 0;
   Pieces rows, columns;
   int64_t blockTiles = 1;
+  /// Whether items count through the blocks more slowly than through the batch.
+  bool blocksFirst = false;
   /// Whether each panel fetches the next one's weights while it works.
   bool prefetch = false;
   /// Whether the last step of a run reads a whole pack, of which the excess meets weights of zero.

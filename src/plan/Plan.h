@@ -24,9 +24,10 @@ struct Buffer {
   static constexpr int64_t kSlack = 8;
 };
 
-/// A call of a kernel, or one of the brackets of control flow: Loop ... While ... Repeat, and If ... Else ... End.
+/// A call of a kernel, or one of the brackets of control flow: Loop ... While ... Repeat, If ... Else ... End, and
+/// Fork ... Branch ... Join. The branches of a fork are calls without faults, and each may run on another thread.
 struct Step {
-  enum class Kind : uint8_t { Call, Loop, While, Repeat, If, Else, End };
+  enum class Kind : uint8_t { Call, Loop, While, Repeat, If, Else, End, Fork, Branch, Join };
 
   Kind kind = Kind::Call;
   int kernel = -1;
@@ -58,6 +59,9 @@ Plan makePlan(mlir::func::FuncOp function, const Settings& settings);
 
 /// Family, sizes and tile: "conv_f32_112x112x32_k27_t6x16".
 std::string nameOf(const Kernel& kernel);
+/// What a profile lists: each call outside a fork, and each fork as the largest of its calls with the operations of
+/// all.
+std::vector<Step> timedSteps(const Plan& plan);
 /// The steps with their buffers, a line each.
 std::string toString(const Plan& plan);
 

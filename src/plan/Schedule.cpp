@@ -49,7 +49,7 @@ Tensor Schedule::contentOf(const View& view) const { return densify(bufferOf(vie
 
 void Schedule::append(Draft draft, int64_t cycles) {
   Step& step = draft.step;
-  step.parallel = settings.threads > 1 && draft.kernel.items > 1 && cycles >= kLeastParallelCycles;
+  step.parallel = sharesKernels() && draft.kernel.items > 1 && cycles >= kLeastParallelCycles;
   if (step.layers.empty()) step.layers = layers;
   step.kernel = static_cast<int>(plan_.kernels.size());
   plan_.kernels.push_back(std::move(draft.kernel));
@@ -57,6 +57,7 @@ void Schedule::append(Draft draft, int64_t cycles) {
 }
 
 void Schedule::append(Step::Kind bracket, std::optional<Address> condition) {
+  forked_ = bracket == Step::Kind::Fork || bracket == Step::Kind::Branch;
   plan_.steps.push_back({.kind = bracket});
   if (condition) plan_.steps.back().addresses.push_back(*condition);
 }

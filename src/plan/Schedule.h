@@ -30,6 +30,8 @@ public:
   /// A constant view as a dense tensor.
   Tensor contentOf(const View& view) const;
 
+  /// Whether threads share the kernels that are appended now.
+  bool sharesKernels() const { return settings.threads > 1 && !forked_; }
   /// `cycles` is a rough cost, which decides whether threads are worth waking.
   void append(Draft draft, int64_t cycles);
   void append(Step::Kind bracket, std::optional<Address> condition = {});
@@ -44,6 +46,7 @@ private:
   View add(Buffer buffer, DType type, ShapeRef shape);
 
   Plan plan_;
+  bool forked_ = false;
 
   std::map<std::pair<const void*, int64_t>, int> constants_;
   llvm::StringMap<View> derived_;

@@ -94,7 +94,8 @@ void chooseBlocks(Contraction& contraction, int64_t tiles, int64_t rowBytes, int
   const int64_t fitting = std::clamp<int64_t>(room / (rowBytes * contraction.rows.size), 4, cached ? 8 : tiles + 4);
   const bool whole = tiles * rowBytes * contraction.rows.size <= target.level2Bytes / 2 && tiles <= 40;
   contraction.blockTiles = whole ? tiles : Pieces::balanced(tiles, fitting).size;
-  contraction.prefetch = (whole || !cached) && weightBytes >= target.level1Bytes / 2;
+  // For a single tile there is no work to hide a fetch behind, and the extra requests cost a third of the bandwidth.
+  contraction.prefetch = tiles > 1 && (whole || !cached) && weightBytes >= target.level1Bytes / 2;
 }
 
 } // namespace tensmith::plan

@@ -43,12 +43,27 @@ double winogradCycles(const Sizes& sizes, int64_t tile, const Target& target) {
          (productCycles(sizes, tiles, sizes.channels, target) + static_cast<double>(3 * tiles * vectors));
 }
 
-/// [point, tile, channel]. An odd number of cache lines between points spreads a tile's points over the cache's sets.
-View pointsBuffer(Schedule& schedule, DType type, int64_t points, int64_t tiles, int64_t channels) {
-  const int64_t line = 64 / sizeOf(type);
-  const int64_t stride = (divideUp(tiles * channels, line) | 1) * line;
-  return schedule.scratch(type, {points, stride}).sliced(1, 0, tiles * channels).split(1, channels);
-}
+/// Room for the transformed inputs, or the products, of one band after another.
+class Points {
+public:
+  Points(Schedule& schedule, DType type, int64_t points, int64_t mostTiles, int64_t channels) : channels_(channels) {
+    // An odd number of cache lines between points spreads a tile's points over the cache's sets.
+    const int64_t line = 64 / sizeOf(type);
+    buffer_ = schedule.scratch(type, {points, (divideUp(mostTiles * channels, line) | 1) * line});
+  }
+
+  /// [point, tile, channel]
+  View of(int64_t tiles) const { return buffer_.sliced(1, 0, tiles * channels_).split(1, channels_); }
+
+private:
+  int64_t channels_;
+  View buffer_;
+};
+
+/// Some rows of some images of the output.
+struct Band {
+  int64_t image, images, top, height, tiles;
+};
 
 void scheduleTransform(Schedule& schedule, Draft draft, WinogradTransform transform, const View& points) {
   transform.points = draft.add(points.address, points.type, {0, 0, 0, 1});
@@ -61,13 +76,8 @@ void scheduleTransform(Schedule& schedule, Draft draft, WinogradTransform transf
 
 /// `output` is the band's part of the convolution's draft, and `input` what that reads.
 void scheduleBand(Schedule& schedule, Draft output, const View& input, const View& weights,
-                  const std::optional<View>& bias, int64_t tile) {
+                  const std::optional<View>& bias, int64_t tile, const View& before, const View& after) {
   const Shape domain = output.kernel.domain;
-  const int64_t tiles = domain[0] * divideUp(domain[1], tile) * divideUp(domain[2], tile);
-  const View before = pointsBuffer(schedule, input.type, pointsOf(tile), tiles, input.shape.back());
-  const View after =
-      pointsBuffer(schedule, isFloat(input.type) ? DType::F32 : DType::I32, pointsOf(tile), tiles, domain.back());
-
   Draft forward({domain[0], domain[1], domain[2], input.shape.back()});
   const WinogradTransform transform{.input = forward.add(input.address, input.type, input.strides), .tile = tile};
   scheduleTransform(schedule, std::move(forward), transform, before);
@@ -91,7 +101,24 @@ int64_t tilesPerBand(const Schedule& schedule, const Sizes& sizes, int64_t tile)
   const int64_t cache = schedule.target().level2Bytes;
   const int64_t tileBytes = pointsOf(tile) * (sizeOf(sizes.factor) * sizes.channels + 4 * sizes.outputs);
   const bool cached = sizeOf(sizes.factor) * pointsOf(tile) * sizes.channels * sizes.outputs <= cache / 2;
-  return std::max<int64_t>(cache / 2 / tileBytes, cached ? 12 : 64) * schedule.settings.threads;
+  return std::max<int64_t>(cache / 2 / tileBytes, cached ? 12 : 64);
+}
+
+std::vector<Band> bandsOf(const Sizes& sizes, int64_t tile, int64_t mostTiles) {
+  const int64_t down = divideUp(sizes.height, tile);
+  const int64_t across = divideUp(sizes.width, tile);
+  const int64_t bandRows = std::max<int64_t>(mostTiles / across, 1);
+  const int64_t images = std::clamp<int64_t>(bandRows / down, 1, sizes.batch);
+  const int64_t bandHeight = Pieces::balanced(down, bandRows).size * tile;
+  std::vector<Band> bands;
+  for (int64_t image = 0; image < sizes.batch; image += images)
+    for (int64_t top = 0; top < sizes.height; top += bands.back().height) {
+      // A rest of less than a tile goes with the last band.
+      const int64_t height = sizes.height - top < bandHeight + tile ? sizes.height - top : bandHeight;
+      const int64_t count = std::min(images, sizes.batch - image);
+      bands.push_back({image, count, top, height, count * divideUp(height, tile) * across});
+    }
+  return bands;
 }
 
 } // namespace
@@ -124,22 +151,34 @@ void scheduleWinograd(Schedule& schedule, const Draft& draft, const Convolution&
     const Tensor filter = reference::convert(schedule.contentOf(*convolution.filter), DType::F32);
     return reference::convert(winogradWeights(filter, {.tile = tile, .integer = isInteger(sizes.sum)}), sizes.factor);
   });
-  const int64_t tileRows = divideUp(sizes.height, tile);
-  const int64_t bandRows = std::max<int64_t>(tilesPerBand(schedule, sizes, tile) / divideUp(sizes.width, tile), 1);
-  const int64_t images = std::clamp<int64_t>(bandRows / tileRows, 1, sizes.batch);
-  const int64_t bandHeight = Pieces::balanced(tileRows, bandRows).size * tile;
-  for (int64_t image = 0; image < sizes.batch; image += images)
-    for (int64_t top = 0, height = 0; top < sizes.height; top += height) {
-      // A rest of less than a tile goes with the last band.
-      height = sizes.height - top < bandHeight + tile ? sizes.height - top : bandHeight;
-      const int64_t count = std::min(images, sizes.batch - image);
-      Draft band = draft;
-      band.narrow(0, image, count);
-      band.narrow(1, top, height);
-      band.step.operations = draft.step.operations / (sizes.batch * sizes.height) * count * height;
-      scheduleBand(schedule, std::move(band), convolution.input.sliced(0, image, count).sliced(1, top, height + 2),
-                   weights, convolution.bias, tile);
+  // Where there are tiles enough, each thread does whole bands, and nothing moves between cores.
+  const int64_t threads = schedule.settings.threads;
+  const int64_t tiles = sizes.batch * divideUp(sizes.height, tile) * divideUp(sizes.width, tile);
+  const int64_t mostTiles = tilesPerBand(schedule, sizes, tile);
+  const int64_t evenShare = divideUp(tiles, roundUp(divideUp(tiles, mostTiles), threads));
+  std::vector<Band> bands = bandsOf(sizes, tile, roundUp(evenShare, divideUp(sizes.width, tile)));
+  const bool forks = threads > 1 && std::ssize(bands) >= threads && tiles >= 24 * threads && draft.step.faults.empty();
+  if (!forks) bands = bandsOf(sizes, tile, mostTiles);
+
+  const int64_t branches = forks ? threads : 1;
+  const int64_t largest = std::ranges::max(bands, {}, &Band::tiles).tiles;
+  for (int64_t branch = 0; branch < branches; ++branch) {
+    if (forks) schedule.append(branch == 0 ? Step::Kind::Fork : Step::Kind::Branch);
+    const Points before(schedule, sizes.factor, pointsOf(tile), largest, sizes.channels);
+    const Points after(schedule, sizes.sum, pointsOf(tile), largest, sizes.outputs);
+    for (int64_t index = std::ssize(bands) * branch / branches; index < std::ssize(bands) * (branch + 1) / branches;
+         ++index) {
+      const Band& band = bands[index];
+      Draft part = draft;
+      part.narrow(0, band.image, band.images);
+      part.narrow(1, band.top, band.height);
+      part.step.operations = draft.step.operations / (sizes.batch * sizes.height) * band.images * band.height;
+      const View input = convolution.input.sliced(0, band.image, band.images).sliced(1, band.top, band.height + 2);
+      scheduleBand(schedule, std::move(part), input, weights, convolution.bias, tile, before.of(band.tiles),
+                   after.of(band.tiles));
     }
+  }
+  if (forks) schedule.append(Step::Kind::Join);
 }
 
 } // namespace tensmith::plan

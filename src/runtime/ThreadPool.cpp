@@ -5,6 +5,7 @@
 #include <chrono>
 #include <condition_variable>
 #include <mutex>
+#include <span>
 #include <thread>
 
 #if defined(__x86_64__)
@@ -58,34 +59,67 @@ bool spinUntil(Ready ready, Clock::duration limit) {
   }
 }
 
-struct Share {
+/// A share is cut into at most this many grains, so that its last pieces are small beside the whole.
+constexpr int64_t kGrainsPerShare = 32;
+
+struct Job {
   Task task = nullptr;
   void* arguments = nullptr;
-  int64_t begin = 0;
-  int64_t end = 0;
-
-  void run() const { task(arguments, begin, end); }
+  int64_t items = 0;
+  int64_t grains = 0;
 };
 
 } // namespace
 
-/// A thread and its mailbox. The state and the share lie in one cache line, so a hand-over moves only that line.
+/// The grains of one thread that nobody has begun. The owner takes them from the front, and others from the back.
+class alignas(kUnsharedBytes) ThreadPool::Share {
+public:
+  void reset(int64_t begin, int64_t end) {
+    left_.store({static_cast<int32_t>(begin), static_cast<int32_t>(end)}, std::memory_order_relaxed);
+  }
+
+  /// Does half of what is left at a time, until nothing is.
+  void drain(const Job& job, bool own) {
+    for (Range left = left_.load(std::memory_order_relaxed); left.begin < left.end;) {
+      const int32_t half = (left.end - left.begin + 1) / 2;
+      const Range taken = own ? Range{left.begin, left.begin + half} : Range{left.end - half, left.end};
+      const Range rest = own ? Range{taken.end, left.end} : Range{left.begin, taken.begin};
+      if (!left_.compare_exchange_weak(left, rest, std::memory_order_relaxed)) continue;
+      job.task(job.arguments, job.items * taken.begin / job.grains, job.items * taken.end / job.grains);
+      left = left_.load(std::memory_order_relaxed);
+    }
+  }
+
+private:
+  struct alignas(8) Range {
+    int32_t begin, end;
+  };
+
+  std::atomic<Range> left_{Range{0, 0}};
+};
+
+/// A thread and its mailbox. The state and the job lie in one cache line, so a hand-over moves only that line.
 class alignas(kUnsharedBytes) ThreadPool::Worker {
 public:
-  Worker() : thread_([this] { work(); }) {}
+  Worker(std::span<Share> shares, size_t index) : shares_(shares), index_(index), thread_([this] { work(); }) {}
   ~Worker() {
     signal(State::Stopping);
     thread_.join();
   }
 
-  void post(const Share& share) {
-    share_ = share;
+  /// Does the share `index`, and then what is left of the others.
+  static void takePart(const Job& job, std::span<Share> shares, size_t index) {
+    for (size_t step = 0; step < shares.size(); ++step) shares[(index + step) % shares.size()].drain(job, step == 0);
+  }
+
+  void post(const Job& job) {
+    job_ = job;
     signal(State::Posted);
   }
 
-  /// Does the posted share on the calling thread, unless the worker has begun it.
-  void takeBack() {
-    if (state() == State::Posted && change(State::Posted, State::Idle)) share_.run();
+  /// Withdraws the job, unless the worker has begun it.
+  void withdraw() {
+    if (state() == State::Posted) change(State::Posted, State::Idle);
   }
 
   void await() const {
@@ -115,7 +149,7 @@ private:
       if (!spinUntil([&] { return state() != State::Idle; }, kSleepAfter)) {
         sleep();
       } else if (change(State::Posted, State::Running)) {
-        share_.run();
+        takePart(job_, shares_, index_);
         state_.store(State::Idle, std::memory_order_release);
       } else if (state() == State::Stopping) {
         return;
@@ -124,14 +158,16 @@ private:
   }
 
   std::atomic<State> state_ = State::Idle;
-  Share share_;
+  Job job_;
+  std::span<Share> shares_;
+  size_t index_;
   std::mutex mutex_;
   std::condition_variable wakeUp_;
   std::thread thread_;
 };
 
-ThreadPool::ThreadPool(int64_t threads) {
-  for (int64_t index = 1; index < threads; ++index) workers_.push_back(std::make_unique<Worker>());
+ThreadPool::ThreadPool(int64_t threads) : shares_(threads) {
+  for (int64_t index = 1; index < threads; ++index) workers_.push_back(std::make_unique<Worker>(shares_, index));
 }
 
 ThreadPool::~ThreadPool() = default;
@@ -139,10 +175,12 @@ ThreadPool::~ThreadPool() = default;
 void ThreadPool::parallelFor(Task task, void* arguments, int64_t count) {
   if (count <= 0) return;
   const int64_t shares = std::min(threads(), count);
-  for (int64_t index = 1; index < shares; ++index)
-    workers_[index - 1]->post({task, arguments, count * index / shares, count * (index + 1) / shares});
-  task(arguments, 0, count / shares);
-  for (int64_t index = 1; index < shares; ++index) workers_[index - 1]->takeBack();
+  const Job job{task, arguments, count, std::min(count, shares * kGrainsPerShare)};
+  for (int64_t index = 0; index < shares; ++index)
+    shares_[index].reset(job.grains * index / shares, job.grains * (index + 1) / shares);
+  for (int64_t index = 1; index < shares; ++index) workers_[index - 1]->post(job);
+  Worker::takePart(job, shares_, 0);
+  for (int64_t index = 1; index < shares; ++index) workers_[index - 1]->withdraw();
   for (int64_t index = 1; index < shares; ++index) workers_[index - 1]->await();
 }
 

@@ -20,17 +20,17 @@ public:
 
   int64_t threads() const { return static_cast<int64_t>(workers_.size()) + 1; }
 
-  /// Cuts [0, count) into n = min(threads, count) shares, and calls `task` once for each, with the items from
-  /// count * i / n up to count * (i + 1) / n. Thread i takes share i, so its caches stay useful from call to call. Only
-  /// a share whose worker has not begun when the caller is done with its own goes to the caller, so a sleeping or
-  /// descheduled worker holds nothing up.
+  /// Cuts [0, count) into a share for each thread. Thread i starts on share i, so its caches stay useful from call to
+  /// call, and then helps with the others, so a slow, sleeping or descheduled thread holds little up.
   void parallelFor(Task task, void* arguments, int64_t count);
 
   /// Sets the frame's `parallelFor` and `pool`.
   void serve(Frame& frame);
 
 private:
+  class Share;
   class Worker;
+  std::vector<Share> shares_;
   std::vector<std::unique_ptr<Worker>> workers_;
 };
 

@@ -1,4 +1,4 @@
-// The thread pool covers every item once, in fixed shares, whatever the count of threads and cores.
+// The thread pool covers every item once, whatever the count of threads and cores.
 #include "runtime/ThreadPool.h"
 
 #include <gtest/gtest.h>
@@ -6,7 +6,7 @@
 #include <atomic>
 #include <chrono>
 #include <limits>
-#include <mutex>
+
 #include <set>
 #include <thread>
 
@@ -47,15 +47,16 @@ TEST(ThreadPool, CoversEveryItemOnce) {
   }
 }
 
-TEST(ThreadPool, MakesOneCallForEachShare) {
-  ThreadPool pool(3);
-  std::mutex mutex;
-  std::multiset<std::pair<int64_t, int64_t>> shares;
-  forEachShare(pool, 10, [&](int64_t begin, int64_t end) {
-    const std::scoped_lock lock(mutex);
-    shares.emplace(begin, end);
+TEST(ThreadPool, OthersFinishTheShareOfAThreadThatIsHeldUp) {
+  ThreadPool pool(2);
+  std::atomic<int64_t> done = 0;
+  int64_t held = 0;
+  // The call that has the first item waits for all other items, which includes the rest of its own share.
+  forEachShare(pool, 64, [&](int64_t begin, int64_t end) {
+    if (begin == 0) held = end;
+    for (done += end - begin; begin == 0 && done < 64;) std::this_thread::yield();
   });
-  EXPECT_EQ(shares, (decltype(shares){{0, 3}, {3, 6}, {6, 10}}));
+  EXPECT_LE(held, 16);
 }
 
 TEST(ThreadPool, SleepingWorkersWakeForTheSameShares) {

@@ -102,7 +102,9 @@ private:
     const bool fused = llvm::all_of(op->getUsers(), [&](mlir::Operation* user) {
       return mlir::isa<MapOp, LookupOp>(user) && shapeOf(user->getResult(0)) == shapeOf(image);
     });
-    return fused || (heightOf(image) > 1 && bytesOf(image) > cache_ * kLargeTensor);
+    // Threads split each band anew, which moves rows between their caches, so for them bands pay later.
+    return fused || (heightOf(image) > 1 &&
+                     bytesOf(image) > cache_ * kLargeTensor * (batched() ? 1 : settings.threads * settings.threads));
   }
 
   /// The bytes that are touched while `rows` of the result are made. The bands that windows read lie in memory, and
