@@ -107,9 +107,11 @@ TEST_P(Sweep, TransposedConvolution) {
     for (const Padding padding : {Padding::Same, Padding::Explicit}) {
       const int64_t spare = padding == Padding::Same ? pick({1, stride}) : (kernel - 1) * dilation + 1;
       const Value size = b.indices({2 * stride + spare, 3 * stride + spare});
-      expect(b.make<hub::ConvTransposeOp>(b.type(F32), input(F32, {1, 3, 4, 3}), weights(F32, {5, kernel, kernel, 3}),
-                                          size, weights(F32, {5}), ShapeRef{stride, stride},
-                                          ShapeRef{dilation, dilation}, padding, ShapeRef{}, 0));
+      const int64_t outputs = padding == Padding::Same ? 5 : 2 * lanes();
+      const Value sums = b.make<hub::ConvTransposeOp>(
+          b.type(F32), input(F32, {1, 3, 4, 3}), weights(F32, {outputs, kernel, kernel, 3}), size,
+          weights(F32, outputs), ShapeRef{stride, stride}, ShapeRef{dilation, dilation}, padding, ShapeRef{}, 0);
+      expect(b.map(Fn::Prelu, {sums, weights(F32, outputs)}));
     }
   check();
 }

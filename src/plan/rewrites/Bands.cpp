@@ -54,7 +54,9 @@ bool isRowLocal(mlir::Operation* op, const Settings& settings) {
 class Chain {
 public:
   /// Grows back from `last` over the images that are large, or that never reach memory.
-  Chain(mlir::Operation* last, const Settings& settings) : last_(last), cache_(settings.target.level2Bytes) {
+  Chain(mlir::Operation* last, const Settings& settings)
+      : last_(last), cache_(settings.target.level2Bytes),
+        widened_(isInteger(dtypeOf(last->getResult(0))) || isInteger(dtypeOf(last->getOperand(0)))) {
     const auto isLater = [](mlir::Operation* a, mlir::Operation* b) { return b->isBeforeInBlock(a); };
     std::set<mlir::Operation*, decltype(isLater)> candidates{last};
     while (!candidates.empty()) {
@@ -80,7 +82,7 @@ public:
     if (!large) return 0;
     if (batched()) return height;
     int64_t rows = 1;
-    while (rows < height && workingSet(rows + 1) <= cache_ * kWorkingSet) ++rows;
+    while (rows < height && workingSet(rows + 1) <= cache_ * (widened_ ? 1 : kWorkingSet)) ++rows;
     rows *= threads;
     if (rows >= height) return 0;
     // Bands of one height share their kernels.
@@ -103,8 +105,8 @@ private:
       return mlir::isa<MapOp, LookupOp>(user) && shapeOf(user->getResult(0)) == shapeOf(image);
     });
     // Threads split each band anew, which moves rows between their caches, so for them bands pay later.
-    return fused || (heightOf(image) > 1 &&
-                     bytesOf(image) > cache_ * kLargeTensor * (batched() ? 1 : settings.threads * settings.threads));
+    return fused || (heightOf(image) > 1 && bytesOf(image) > cache_ * (widened_ ? 1 : kLargeTensor) *
+                                                                 (batched() ? 1 : settings.threads * settings.threads));
   }
 
   /// The bytes that are touched while `rows` of the result are made. The bands that windows read lie in memory, and
@@ -130,6 +132,8 @@ private:
 
   mlir::Operation* last_;
   int64_t cache_;
+  /// Whether the layers are quantised ones, whose tensors have been widened.
+  bool widened_;
   int64_t weightBytes_ = 0;
   /// From the last one back.
   llvm::SetVector<mlir::Operation*> ops_;

@@ -1,5 +1,7 @@
 // Transposed convolutions and channel multipliers, in terms of plain convolutions.
+#include "dialects/hub/Constants.h"
 #include "dialects/hub/Types.h"
+#include "plan/Expression.h"
 #include "plan/rewrites/Rewrites.h"
 
 namespace tensmith::plan {
@@ -25,9 +27,27 @@ struct Phase {
   }
 };
 
+/// The chain of maps after `value` whose other operands are constants that depend at most on the channel.
+llvm::SmallVector<MapOp> channelwiseUsers(mlir::Value value) {
+  llvm::SmallVector<MapOp> chain;
+  while (value.hasOneUse()) {
+    auto map = mlir::dyn_cast<MapOp>(*value.user_begin());
+    const auto suits = [&](mlir::Value input) {
+      return input == value ||
+             (isConstant(input) && (rankOf(input) == 0 || elementCount(shapeOf(input).drop_back()) == 1));
+    };
+    if (!map || shapeOf(map) != shapeOf(value) || !llvm::all_of(map.getInputs(), suits)) break;
+    // A division could fail on pixels that are cropped away.
+    if (isInteger(dtypeOf(value)) && divides(map.getFn())) break;
+    value = chain.emplace_back(map).getResult();
+  }
+  return chain;
+}
+
 class TransposedConvolution {
 public:
-  TransposedConvolution(Builder& builder, ConvTransposeOp op) : builder_(builder), op_(op), window_(windowOf(op)) {
+  TransposedConvolution(Builder& builder, ConvTransposeOp op, int64_t lanes)
+      : builder_(builder), op_(op), window_(windowOf(op)), lanes_(lanes) {
     Shape amounts{0, 0};
     for (const WindowAxis& axis : window_) {
       const int64_t first = axis.before / axis.stride;
@@ -42,26 +62,51 @@ public:
     padded_ = builder.pad(op.getInput(), amounts, builder.integer(op.getInputZeroPoint(), dtypeOf(op.getInput())));
   }
 
-  mlir::Value build() {
-    // If every phase reads the same inputs, they are one convolution with more output channels.
-    const bool alike = llvm::all_of(
-        window_, [](const WindowAxis& axis) { return axis.dilation == 1 && axis.kernel % axis.stride == 0; });
+  /// Replaces the uses of the op, or of the last of the maps that it takes along.
+  void replace() {
+    const auto isRegular = [](const WindowAxis& axis) { return axis.dilation == 1 && axis.kernel % axis.stride == 0; };
+    if (llvm::all_of(window_, isRegular) && shapeOf(op_).back() % (2 * lanes_) != 0)
+      return op_.getResult().replaceAllUsesWith(interleave(allPhasesAtOnce()));
+
+    // Each phase has the epilogue, and stores straight between the pixels of the others.
+    const llvm::SmallVector<MapOp> epilogue = channelwiseUsers(op_.getResult());
+    Shape single(window_.size(), 1);
+    single.push_back(shapeOf(op_).back());
     llvm::SmallVector<mlir::Value> parts;
     for (int64_t index = 0; index < elementCount(strides_); ++index) {
-      const auto phases = phasesAt(index);
+      const Phases phases = phasesAt(index);
       const bool idle = llvm::any_of(phases, [](const Phase& phase) { return phase.tapCount == 0; });
-      parts.push_back(alike  ? filterOf(phases)
-                      : idle ? biasAlone()
-                             : convolve(phases, filterOf(phases), op_.getBias()));
+      mlir::Value part = idle ? biasAlone() : convolve(phases, filterOf(phases), op_.getBias());
+      for (MapOp map : epilogue) {
+        const auto operands = llvm::map_to_vector(map.getInputs(), [&](mlir::Value input) {
+          return isConstant(input) ? builder_.constant(constantOf(input)) : part;
+        });
+        part = builder_.map(map.getFn(), operands, elementTypeOf(map));
+      }
+      parts.push_back(builder_.reshape(part, gridWith(single)));
     }
-    if (!alike) return interleave(builder_.concat(parts, std::ssize(window_) + 1));
-    const llvm::SmallVector<mlir::Value> biases(parts.size(), op_.getBias());
-    const mlir::Value bias = op_.getBias() ? folded(builder_, builder_.concat(biases, 0)) : mlir::Value();
-    return interleave(convolve(phasesAt(0), folded(builder_, builder_.concat(parts, 0)), bias));
+    for (int64_t axis = std::ssize(window_) - 1; axis >= 0; --axis) {
+      const llvm::SmallVector<mlir::Value> inner = std::exchange(parts, {});
+      for (int64_t first = 0; first < std::ssize(inner); first += strides_[axis])
+        parts.push_back(
+            builder_.concat(llvm::ArrayRef(inner).slice(first, strides_[axis]), 1 + std::ssize(window_) + axis));
+    }
+    (epilogue.empty() ? op_.getOperation() : epilogue.back())
+        ->getResult(0)
+        .replaceAllUsesWith(interleave(parts.front()));
   }
 
 private:
   using Phases = llvm::SmallVector<Phase, 3>;
+
+  /// Phases that all read the same inputs are one convolution, whose channels fill vectors better.
+  mlir::Value allPhasesAtOnce() {
+    llvm::SmallVector<mlir::Value> filters;
+    for (int64_t index = 0; index < elementCount(strides_); ++index) filters.push_back(filterOf(phasesAt(index)));
+    const llvm::SmallVector<mlir::Value> biases(filters.size(), op_.getBias());
+    const mlir::Value bias = op_.getBias() ? folded(builder_, builder_.concat(biases, 0)) : mlir::Value();
+    return convolve(phasesAt(0), folded(builder_, builder_.concat(filters, 0)), bias);
+  }
 
   Phases phasesAt(int64_t index) const {
     Phases phases;
@@ -128,6 +173,7 @@ private:
   Builder& builder_;
   ConvTransposeOp op_;
   hub::Window window_;
+  int64_t lanes_;
   /// For each axis: the number of positions j that reach the output, and where the first one's input lies in `padded_`.
   Shape counts_, origins_, strides_;
   mlir::Value padded_;
@@ -135,9 +181,10 @@ private:
 
 } // namespace
 
-mlir::Value splitTransposedConvolution(Builder& builder, mlir::Operation* op, const Settings&) {
-  auto conv = mlir::dyn_cast<ConvTransposeOp>(op);
-  return conv ? TransposedConvolution(builder, conv).build() : mlir::Value();
+mlir::Value splitTransposedConvolution(Builder& builder, mlir::Operation* op, const Settings& settings) {
+  if (auto conv = mlir::dyn_cast<ConvTransposeOp>(op))
+    TransposedConvolution(builder, conv, settings.target.lanes()).replace();
+  return {};
 }
 
 mlir::Value repeatChannels(Builder& builder, mlir::Operation* op, const Settings& settings) {

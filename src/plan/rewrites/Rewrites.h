@@ -24,7 +24,8 @@ private:
 /// On an integer convolution: Convolution::largestExactTile, which follows from the types that it had at first.
 inline constexpr llvm::StringLiteral kExactTileAttribute = "plan.exact_tile";
 
-/// A rewrite builds before `op`, and returns what replaces its result, or null to keep it.
+/// A rewrite builds before `op`, and returns what replaces its result, or null if it kept the op or replaced the uses
+/// itself.
 using Rewrite = mlir::Value(hub::Builder& builder, mlir::Operation* op, const Settings& settings);
 
 /// Integer contractions get the operand types that the target multiplies fastest, and 32-bit sums if those suffice.
