@@ -2,6 +2,7 @@
 
 #include "dialects/hub/Constants.h"
 #include "dialects/hub/Types.h"
+#include "plan/rewrites/Rewrites.h"
 
 namespace tensmith::plan {
 namespace {
@@ -24,12 +25,6 @@ bool isElementwise(mlir::OpOperand& use) {
   mlir::Operation* user = use.getOwner();
   const bool inPlace = mlir::isa<MapOp>(user) || (mlir::isa<LookupOp>(user) && use.getOperandNumber() == 0);
   return inPlace && isPointwise(user) && shapeOf(use.get()) == shapeOf(user->getResult(0));
-}
-
-/// Its result is the cheapest thing to keep in memory.
-bool narrows(mlir::Operation* op) {
-  auto map = mlir::dyn_cast<MapOp>(op);
-  return map && map.getFn() == Fn::Cast && sizeOf(dtypeOf(map.getResult())) < sizeOf(dtypeOf(map.getOperand(0)));
 }
 
 } // namespace
@@ -76,7 +71,8 @@ bool Grouping::isStored(mlir::Value value) const {
 }
 
 bool Grouping::waitsForUser(mlir::Operation* op) {
-  if (!fuses_ || op->use_empty() || narrows(op)) return false;
+  // A narrowed value is the cheapest thing to keep in memory.
+  if (!fuses_ || op->use_empty() || castGrowth(op) < 0) return false;
   mlir::Operation* user = *op->user_begin();
   const bool served = llvm::all_of(op->getUses(), [&](mlir::OpOperand& use) {
     return use.getOwner() == user && (isElementwise(use) || mlir::isa<ReduceOp>(user));

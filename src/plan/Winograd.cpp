@@ -101,7 +101,7 @@ int64_t tilesPerBand(const Schedule& schedule, const Sizes& sizes, int64_t tile)
   const int64_t cache = schedule.target().level2Bytes;
   const int64_t tileBytes = pointsOf(tile) * (sizeOf(sizes.factor) * sizes.channels + 4 * sizes.outputs);
   const bool cached = sizeOf(sizes.factor) * pointsOf(tile) * sizes.channels * sizes.outputs <= cache / 2;
-  return std::max<int64_t>(cache / 2 / tileBytes, cached ? 12 : 64);
+  return std::max<int64_t>(cache / 2 / tileBytes, cached ? 12 : 32);
 }
 
 std::vector<Band> bandsOf(const Sizes& sizes, int64_t tile, int64_t mostTiles) {

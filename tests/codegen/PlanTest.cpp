@@ -50,6 +50,14 @@ TEST_P(Sweep, LargeImagesGoThroughInBands) {
   EXPECT_LT(check().arenaBytes, 61 * 16 * 16 * 4) << "no wide image is ever whole";
 }
 
+TEST_P(Sweep, AValueThatIsWidenedTwiceIsStoredNarrow) {
+  const Value bytes = b.cast(b.dense(input(I16, {8, 16}), weights(I8, {64, 16}), {}, b.type(I32)), I8);
+  const Value wide = b.cast(bytes, I32);
+  expect(b.map(Fn::Add, {wide, b.dense(input(I16, {8, 16}), weights(I8, {64, 16}), {}, b.type(I32))}));
+  expect(b.map(Fn::Neg, wide));
+  EXPECT_EQ(check().arenaBytes, 8 * 64);
+}
+
 TEST_P(Sweep, LoopsCarrySwapAndUpdateValues) {
   const Value matrix = weights(F32, {5, 5});
   const Value outer = b.reshape(b.transpose(input(F32, {2, 5}), {1, 0}), {10});

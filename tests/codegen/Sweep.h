@@ -20,7 +20,7 @@ using enum DType;
 /// processor lacks AVX-512 or VNNI, the plan and the emitters for them run on narrower instructions, and the real
 /// instructions are only compiled.
 class Sweep : public testing::TestWithParam<const char*> {
-protected:
+public:
   Sweep();
 
   /// Floats are drawn from [-1, 1], and integers from their type's range, unless bounds are given.
@@ -64,13 +64,15 @@ private:
   mlir::MLIRContext context_{mlir::MLIRContext::Threading::DISABLED};
   mlir::OwningOpRef<mlir::ModuleOp> module_;
   mlir::func::FuncOp function_;
-  std::mt19937_64 generator_{1};
+  /// --gtest_shuffle, with --gtest_random_seed or --gtest_repeat, picks other values and graphs.
+  std::mt19937_64 generator_{
+      GTEST_FLAG_GET(shuffle) ? static_cast<uint64_t>(testing::UnitTest::GetInstance()->random_seed()) : 1};
   std::vector<Tensor> arguments_;
   std::vector<Expectation> expectations_;
   std::vector<std::pair<unsigned, int64_t>> carried_;
   std::optional<Target> onlyCompiled_;
 
-protected:
+public:
   hub::Builder b;
   Options options;
   /// What the last check() computed.

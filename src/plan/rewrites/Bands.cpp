@@ -69,6 +69,11 @@ public:
             source != nullptr && source->getBlock() == op->getBlock())
           candidates.insert(source);
     }
+    // The maps at the front are the epilogue of whatever comes before, up to where they widen its result.
+    for (mlir::Operation* op : llvm::to_vector(llvm::reverse(ops_))) {
+      const auto isInside = [&](mlir::Value value) { return ops_.contains(value.getDefiningOp()); };
+      if (mlir::isa<MapOp>(op) && castGrowth(op) <= 0 && llvm::none_of(op->getOperands(), isInside)) ops_.remove(op);
+    }
   }
 
   const llvm::SetVector<mlir::Operation*>& ops() const { return ops_; }

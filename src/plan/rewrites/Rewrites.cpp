@@ -38,6 +38,13 @@ void clean(mlir::func::FuncOp function) {
   function.getBody().walk<mlir::WalkOrder::PreOrder>([&](mlir::Operation* op) { ops.push_back(op); });
   for (mlir::Operation* op : llvm::reverse(ops))
     if (op->use_empty() && !op->hasTrait<mlir::OpTrait::IsTerminator>()) op->erase();
+  // Widening a value again for each user costs less than keeping the wide form in memory.
+  function.walk([](MapOp map) {
+    if (castGrowth(map) <= 0) return;
+    for (mlir::OpOperand& use : llvm::make_early_inc_range(llvm::drop_begin(map->getUses())))
+      if (use.getOwner()->getBlock() == map->getBlock())
+        use.set(mlir::OpBuilder(use.getOwner()).clone(*map)->getResult(0));
+  });
 }
 
 Tensor evaluateConstant(mlir::Value value) {
@@ -79,6 +86,11 @@ mlir::Value folded(Builder& builder, mlir::Value value) {
   if (!value || isConstant(value)) return value;
   const Tensor content = evaluateConstant(value);
   return content ? builder.constant(content) : value;
+}
+
+int64_t castGrowth(mlir::Operation* op) {
+  auto map = mlir::dyn_cast<MapOp>(op);
+  return map && map.getFn() == Fn::Cast ? sizeOf(dtypeOf(map.getResult())) - sizeOf(dtypeOf(map.getOperand(0))) : 0;
 }
 
 bool isDepthwise(ConvOp op) {

@@ -44,6 +44,8 @@ void splitIntoBands(mlir::Block& block, bool batches, const Settings& settings);
 
 /// A constant for `value` if it follows from constants alone, and else `value`.
 mlir::Value folded(hub::Builder& builder, mlir::Value value);
+/// The bytes that a cast adds to an element; 0 for other ops.
+int64_t castGrowth(mlir::Operation* op);
 /// Whether each output channel reads the input channel of the same number alone.
 bool isDepthwise(hub::ConvOp op);
 /// A constant vector along `axis` of a tensor of `rank`.
