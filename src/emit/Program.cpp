@@ -1,6 +1,7 @@
-// Kernels find their operands through tables, so that a step costs the entry point a few instructions to compile
-// however many operands it has. The entry point keeps the start of each region in an array of slots, and a step's table
-// has a slot and an offset for each operand. The one pointer that a kernel gets is to a pair: the slots and the table.
+// Kernels find their operands through a table, so that a step costs the entry point a few instructions to compile
+// however many operands it has. The entry point keeps the start of each region in an array of slots, and the table has
+// a slot and an offset for each operand of each step. The one pointer that a kernel gets is to three words: the
+// addresses of the slots and of the table, and the step's position in the table.
 #include "emit/Program.h"
 
 #include "emit/Arithmetic.h"
@@ -27,8 +28,9 @@ std::string symbolOf(const plan::Plan& plan, int kernel) {
 void emitKernelFunction(Module& module, const plan::Plan& plan, int index, const Target& target, bool shared) {
   const plan::Kernel& kernel = plan.kernels[index];
   Code code(*module.ir, target, symbolOf(plan, index), "pii", false);
-  const Pointer slots = code.pointerParameter(0, DType::I64).follow(DType::I64);
-  Pointer table = (code.pointerParameter(0, DType::I64) + 1).follow(DType::I64);
+  const Pointer words = code.pointerParameter(0, DType::I64);
+  const Pointer slots = words.follow(DType::I64);
+  Pointer table = (words + 1).follow(DType::I64) + (words + 2).load();
   std::vector<Pointer> operands;
   for (const plan::Operand& operand : kernel.operands) {
     operands.push_back(((slots + table.load()).follow() + (table + 1).load()).as(operand.type));
@@ -71,18 +73,21 @@ private:
   Value saved_;
 };
 
-/// Makes the calls of one function, for steps whose tables follow each other.
+/// Makes the calls of one function, for steps that follow each other.
 class Caller {
 public:
-  Caller(Code& code, const plan::Plan& plan, const Pointer& slots, const Pointer& table)
-      : code_(code), plan_(plan), pair_(code.stack(DType::I64, 2)), table_(table) {
-    pair_.storeAddress(slots);
+  Caller(Code& code, const plan::Plan& plan, const Pointer& slots, const Pointer& table, int64_t position = 0)
+      : code_(code), plan_(plan), words_(code.stack(DType::I64, 3)), position_(position) {
+    words_.storeAddress(slots);
+    (words_ + 1).storeAddress(table);
   }
+
+  int64_t position() const { return position_; }
 
   /// The argument for the next step.
   mlir::Value argument() const {
-    (pair_ + 1).storeAddress(table_);
-    return pair_.address();
+    (words_ + 2).store(code_.integer(DType::I64, position_));
+    return words_.address();
   }
 
   void call(const Step& step) const {
@@ -90,18 +95,19 @@ public:
     code_.call(symbolOf(plan_, step.kernel), {argument(), code_.integer(DType::I64, 0).ir, items.ir});
   }
 
-  void pass(const Step& step) { table_ = table_ + 2 * std::ssize(step.addresses); }
+  void pass(const Step& step) { position_ += 2 * std::ssize(step.addresses); }
 
 private:
   Code& code_;
   const plan::Plan& plan_;
-  Pointer pair_, table_;
+  Pointer words_;
+  int64_t position_;
 };
 
 /// A task whose items are the branches among `steps`, which lie between a Fork and its Join. Returns their number.
-int64_t emitFork(Code& code, const plan::Plan& plan, llvm::ArrayRef<Step> steps) {
-  const Pointer pair = code.pointerParameter(0, DType::I64);
-  Caller caller(code, plan, pair.follow(), (pair + 1).follow(DType::I64));
+int64_t emitFork(Code& code, const plan::Plan& plan, llvm::ArrayRef<Step> steps, int64_t position) {
+  const Pointer words = code.pointerParameter(0, DType::I64);
+  Caller caller(code, plan, words.follow(), (words + 1).follow(), position);
   int64_t branches = 0;
   for (; !steps.empty(); ++branches) {
     const llvm::ArrayRef<Step> calls = steps.take_while([](const Step& step) { return step.kind == Step::Kind::Call; });
@@ -196,7 +202,7 @@ private:
   void fork(llvm::ArrayRef<Step> steps, const Caller& caller) {
     const std::string name = format("fork{}", calls_);
     Code task(*module_.ir, code_.target, name, "pii", false);
-    share(name, emitFork(task, plan_, steps), caller);
+    share(name, emitFork(task, plan_, steps, caller.position()), caller);
     noteDone();
   }
 

@@ -9,6 +9,9 @@
 namespace tensmith::plan {
 namespace {
 
+/// Each band is steps of its own to compile.
+constexpr int64_t kMostBands = 256;
+
 struct Sizes {
   int64_t batch, height, width, channels, outputs;
   /// Of the transformed inputs and weights, and of their sums.
@@ -154,7 +157,7 @@ void scheduleWinograd(Schedule& schedule, const Draft& draft, const Convolution&
   // Where there are tiles enough, each thread does whole bands, and nothing moves between cores.
   const int64_t threads = schedule.settings.threads;
   const int64_t tiles = sizes.batch * divideUp(sizes.height, tile) * divideUp(sizes.width, tile);
-  const int64_t mostTiles = tilesPerBand(schedule, sizes, tile);
+  const int64_t mostTiles = std::max(tilesPerBand(schedule, sizes, tile), tiles / kMostBands);
   const int64_t evenShare = divideUp(tiles, roundUp(divideUp(tiles, mostTiles), threads));
   std::vector<Band> bands = bandsOf(sizes, tile, roundUp(evenShare, divideUp(sizes.width, tile)));
   const bool forks = threads > 1 && std::ssize(bands) >= threads && tiles >= 24 * threads && draft.step.faults.empty();

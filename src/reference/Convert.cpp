@@ -1,6 +1,7 @@
 // Conversion between element types.
 #include "reference/Elements.h"
 #include "reference/Evaluator.h"
+#include "support/Elements.h"
 
 namespace tensmith::reference {
 namespace {
@@ -8,23 +9,10 @@ namespace {
 /// Calls `visit` with a pointer to the elements, for every numeric type but the 16-bit floats.
 template <class Visit>
 void visitElements(const Tensor& tensor, Visit visit) {
-  void* data = tensor.data();
-  switch (tensor.type()) {
-  case DType::Bool: return visit(static_cast<bool*>(data));
-  case DType::I8: return visit(static_cast<int8_t*>(data));
-  case DType::I16: return visit(static_cast<int16_t*>(data));
-  case DType::I32: return visit(static_cast<int32_t*>(data));
-  case DType::I64: return visit(static_cast<int64_t*>(data));
-  case DType::U8: return visit(static_cast<uint8_t*>(data));
-  case DType::U16: return visit(static_cast<uint16_t*>(data));
-  case DType::U32: return visit(static_cast<uint32_t*>(data));
-  case DType::U64: return visit(static_cast<uint64_t*>(data));
-  case DType::F32: return visit(static_cast<float*>(data));
-  case DType::F64: return visit(static_cast<double*>(data));
-  case DType::C64: return visit(static_cast<std::complex<float>*>(data));
-  case DType::C128: return visit(static_cast<Complex*>(data));
-  default: fail("expected numbers, but found {}", nameOf(tensor.type()));
-  }
+  if (tensor.type() == DType::C64) return visit(tensor.values<std::complex<float>>().data());
+  if (tensor.type() == DType::C128) return visit(tensor.values<Complex>().data());
+  if (tensor.type() == DType::String) fail("expected numbers, but found {}", nameOf(tensor.type()));
+  visitNative(tensor, visit);
 }
 
 template <class To, class From>

@@ -1,5 +1,6 @@
 #include "support/Tensor.h"
 
+#include "support/Elements.h"
 #include "support/Error.h"
 
 #include <cstdlib>
@@ -24,26 +25,6 @@ std::shared_ptr<void> allocateZeros(int64_t bytes) {
   if (!block) fail("out of memory for a tensor of {} bytes", bytes);
   const auto excess = static_cast<int64_t>(reinterpret_cast<uintptr_t>(block.get()) % Tensor::kAlignment);
   return {block, static_cast<std::byte*>(block.get()) + (Tensor::kAlignment - excess)};
-}
-
-/// Calls `visit` with a pointer to the elements of a tensor whose type is bool, an integer, f32 or f64.
-template <class Visit>
-auto visitNative(const Tensor& tensor, Visit visit) {
-  void* data = tensor.data();
-  switch (tensor.type()) {
-  case DType::Bool: return visit(static_cast<bool*>(data));
-  case DType::I8: return visit(static_cast<int8_t*>(data));
-  case DType::I16: return visit(static_cast<int16_t*>(data));
-  case DType::I32: return visit(static_cast<int32_t*>(data));
-  case DType::I64: return visit(static_cast<int64_t*>(data));
-  case DType::U8: return visit(static_cast<uint8_t*>(data));
-  case DType::U16: return visit(static_cast<uint16_t*>(data));
-  case DType::U32: return visit(static_cast<uint32_t*>(data));
-  case DType::U64: return visit(static_cast<uint64_t*>(data));
-  case DType::F32: return visit(static_cast<float*>(data));
-  case DType::F64: return visit(static_cast<double*>(data));
-  default: fail("expected real numbers, but found {}", nameOf(tensor.type()));
-  }
 }
 
 template <class Number>

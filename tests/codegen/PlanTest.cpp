@@ -58,6 +58,15 @@ TEST_P(Sweep, AValueThatIsWidenedTwiceIsStoredNarrow) {
   EXPECT_EQ(check().arenaBytes, 8 * 64);
 }
 
+TEST_P(Sweep, ALargeBatchIsABoundedNumberOfSteps) {
+  options.target.level2Bytes = 1024;
+  const Value wide = b.conv(input(F32, {1001, 2, 16, 1}), weights(F32, {8, 1, 1, 1}), {}, {});
+  expect(b.pool(Reduce::Max, wide, {2, 1}, {}));
+  const Program program = check();
+  EXPECT_LE(program.kernels.size(), 2 * 64);
+  EXPECT_LT(program.arenaBytes, 1001 * 2 * 16 * 8 * 4 / 32);
+}
+
 TEST_P(Sweep, LoopsCarrySwapAndUpdateValues) {
   const Value matrix = weights(F32, {5, 5});
   const Value outer = b.reshape(b.transpose(input(F32, {2, 5}), {1, 0}), {10});

@@ -17,7 +17,10 @@ constexpr int64_t kLeastWidth = 16;
 /// costs what they save; the gain is in staying out of main memory, and in a smaller arena.
 constexpr int64_t kLargeTensor = 4, kWorkingSet = 3;
 
-struct Rows {
+/// Each band is steps of its own to compile.
+constexpr int64_t kMostBands = 64;
+
+struct Range {
   int64_t begin, end;
 };
 
@@ -32,10 +35,11 @@ std::optional<hub::Window> slidingWindow(mlir::Operation* op) {
   return std::nullopt;
 }
 
-/// Whether some rows of the result need only about those rows of the operands.
-bool isRowLocal(mlir::Operation* op, const Settings& settings) {
-  if (op->getNumResults() != 1 || !isImage(op->getResult(0)) || shapeOf(op->getResult(0))[2] < kLeastWidth)
-    return false;
+/// Whether some images of a batch, or some rows of a single one, need only about those of the operands.
+bool isLocal(mlir::Operation* op, const Settings& settings) {
+  if (op->getNumResults() != 1 || !isImage(op->getResult(0))) return false;
+  const bool batched = shapeOf(op->getResult(0)).front() > 1;
+  if (!batched && shapeOf(op->getResult(0))[2] < kLeastWidth) return false;
   if (mlir::isa<MapOp>(op)) return llvm::all_of(op->getOperands(), [](mlir::Value v) { return rankOf(v) != 3; });
   if (auto lookup = mlir::dyn_cast<LookupOp>(op)) return isConstant(lookup.getTable());
   const std::optional<hub::Window> window = slidingWindow(op);
@@ -46,7 +50,8 @@ bool isRowLocal(mlir::Operation* op, const Settings& settings) {
   if (!conv) return true;
   // Winograd's algorithm has bands of its own.
   const ShapeRef filter = shapeOf(conv.getFilter());
-  const bool winograd = filter[1] == 3 && filter[2] == 3 && axis.stride == 1 && filter[3] >= settings.target.lanes();
+  const bool winograd =
+      filter[1] == 3 && filter[2] == 3 && axis.stride == 1 && filter[3] >= settings.target.lanes() && !batched;
   return !winograd && isConstant(conv.getFilter());
 }
 
@@ -69,24 +74,32 @@ public:
             source != nullptr && source->getBlock() == op->getBlock())
           candidates.insert(source);
     }
+    reached_.assign(ops_.begin(), ops_.end());
     // The maps at the front are the epilogue of whatever comes before, up to where they widen its result.
-    for (mlir::Operation* op : llvm::to_vector(llvm::reverse(ops_))) {
-      const auto isInside = [&](mlir::Value value) { return ops_.contains(value.getDefiningOp()); };
-      if (mlir::isa<MapOp>(op) && castGrowth(op) <= 0 && llvm::none_of(op->getOperands(), isInside)) ops_.remove(op);
+    llvm::DenseSet<mlir::Operation*> kept;
+    for (mlir::Operation* op : llvm::reverse(reached_)) {
+      const auto isKept = [&](mlir::Value value) { return kept.contains(value.getDefiningOp()); };
+      if (!mlir::isa<MapOp>(op) || castGrowth(op) > 0 || llvm::any_of(op->getOperands(), isKept)) kept.insert(op);
     }
+    ops_.remove_if([&](mlir::Operation* op) { return !kept.contains(op); });
   }
 
+  /// The ops, and those that were left to the layer before.
+  llvm::ArrayRef<mlir::Operation*> reached() const { return reached_; }
   const llvm::SetVector<mlir::Operation*>& ops() const { return ops_; }
 
-  /// The height of the result's bands, or 0 if bands would not pay. A batch is first split into whole images.
-  int64_t bandHeight(int64_t threads) const {
+  /// The images of the result in a band if it is a batch, or else the rows; 0 if bands would not pay.
+  int64_t bandSize(int64_t threads) const {
     const int64_t height = heightOf(last_->getResult(0));
     const bool large = llvm::any_of(ops_, [&](mlir::Operation* op) {
       return slidingWindow(op) && ops_.contains(op->getOperand(0).getDefiningOp());
     });
     if (!large) return 0;
-    if (batched()) return height;
-    int64_t rows = 1;
+    if (const int64_t batch = shapeOf(last_->getResult(0)).front(); batch > 1) {
+      const int64_t images = std::max(cache_ * kWorkingSet / workingSet(height), divideUp(batch, kMostBands));
+      return images < batch ? images : 0;
+    }
+    int64_t rows = divideUp(height, kMostBands);
     while (rows < height && workingSet(rows + 1) <= cache_ * (widened_ ? 1 : kWorkingSet)) ++rows;
     rows *= threads;
     if (rows >= height) return 0;
@@ -101,8 +114,11 @@ private:
   static int64_t weightBytesOf(mlir::Operation* op) { return mlir::isa<ConvOp>(op) ? bytesOf(op->getOperand(1)) : 0; }
 
   bool mayJoin(mlir::Operation* op, const Settings& settings) const {
-    if (!isRowLocal(op, settings) || (!batched() && weightBytes_ + weightBytesOf(op) > cache_ / 2)) return false;
+    if (!isLocal(op, settings)) return false;
+    // Each band reads all the weights again.
     const mlir::Value image = op->getResult(0);
+    if (batched() ? 4 * weightBytesOf(op) > bytesOf(image) : weightBytes_ + weightBytesOf(op) > cache_ / 2)
+      return false;
     if (shapeOf(image).front() != shapeOf(last_->getResult(0)).front() ||
         !llvm::all_of(op->getUsers(), [&](mlir::Operation* user) { return ops_.contains(user); }))
       return false;
@@ -142,14 +158,15 @@ private:
   int64_t weightBytes_ = 0;
   /// From the last one back.
   llvm::SetVector<mlir::Operation*> ops_;
+  std::vector<mlir::Operation*> reached_;
 };
 
-/// Builds the bands of one image of the batch, on demand.
+/// Builds the bands of some images of the batch, on demand.
 class BandBuilder {
 public:
-  BandBuilder(Builder& builder, const Chain& chain, int64_t image) : builder_(builder), chain_(chain), image_(image) {}
+  BandBuilder(Builder& builder, const Chain& chain, Range images) : builder_(builder), chain_(chain), images_(images) {}
 
-  mlir::Value rowsOf(mlir::Value value, Rows rows) {
+  mlir::Value rowsOf(mlir::Value value, Range rows) {
     if (!chain_.ops().contains(value.getDefiningOp())) return outsideRows(value, rows);
     const int64_t done = made_[value].empty() ? 0 : made_[value].back().rows.end;
     if (done < rows.end) {
@@ -160,7 +177,7 @@ public:
     for (const Band& band : llvm::reverse(made_[value])) {
       if (band.rows.end <= rows.begin) break;
       if (band.rows.begin >= rows.end) continue;
-      const Rows part{std::max(rows.begin, band.rows.begin), std::min(rows.end, band.rows.end)};
+      const Range part{std::max(rows.begin, band.rows.begin), std::min(rows.end, band.rows.end)};
       pieces.insert(pieces.begin(),
                     slice(band.value, kRowAxis, {part.begin - band.rows.begin, part.end - band.rows.begin}));
     }
@@ -169,28 +186,29 @@ public:
 
 private:
   struct Band {
-    Rows rows;
+    Range rows;
     mlir::Value value;
   };
 
-  mlir::Value slice(mlir::Value value, int64_t axis, Rows range) {
+  mlir::Value slice(mlir::Value value, int64_t axis, Range range) {
     return range.end - range.begin == shapeOf(value)[axis] ? value
                                                            : builder_.sliceAxis(value, axis, range.begin, range.end);
   }
 
   /// Axes of size 1 broadcast.
-  mlir::Value outsideRows(mlir::Value value, Rows rows) {
+  mlir::Value outsideRows(mlir::Value value, Range rows) {
     if (!isImage(value)) return value;
-    if (shapeOf(value).front() > 1) value = slice(value, 0, {image_, image_ + 1});
+    if (shapeOf(value).front() > 1) value = slice(value, 0, images_);
     return heightOf(value) > 1 ? slice(value, kRowAxis, rows) : value;
   }
 
-  mlir::Value compute(mlir::Operation* op, Rows rows) {
+  mlir::Value compute(mlir::Operation* op, Range rows) {
     llvm::SmallVector<mlir::Value, 3> operands(op->getOperands());
     Shape pads;
     if (const std::optional<hub::Window> window = slidingWindow(op)) {
       const WindowAxis& axis = window->front();
-      const Rows read{rows.begin * axis.stride - axis.before, (rows.end - 1) * axis.stride + axis.span() - axis.before};
+      const Range read{rows.begin * axis.stride - axis.before,
+                       (rows.end - 1) * axis.stride + axis.span() - axis.before};
       operands[0] = rowsOf(operands[0], {std::max<int64_t>(read.begin, 0), std::min(read.end, axis.input)});
       pads = {std::max<int64_t>(-read.begin, 0), std::max<int64_t>(read.end - axis.input, 0), window->back().before,
               window->back().after};
@@ -205,7 +223,7 @@ private:
     });
     mlir::Value result = copy->getResult(0);
     Shape shape(shapeOf(result));
-    shape[0] = 1;
+    shape[0] = images_.end - images_.begin;
     shape[kRowAxis] = rows.end - rows.begin;
     result.setType(mlir::RankedTensorType::get(shape, elementTypeOf(result)));
     return result;
@@ -213,23 +231,23 @@ private:
 
   Builder& builder_;
   const Chain& chain_;
-  int64_t image_;
+  Range images_;
   llvm::DenseMap<mlir::Value, std::vector<Band>> made_;
 };
 
-void splitChain(const Chain& chain, int64_t bandHeight) {
+void splitChain(const Chain& chain, int64_t bandSize) {
   mlir::Operation* last = chain.ops().front();
   mlir::Value result = last->getResult(0);
   Builder builder(last);
-  llvm::SmallVector<mlir::Value> images;
-  for (int64_t image = 0; image < shapeOf(result).front(); ++image) {
-    BandBuilder bands(builder, chain, image);
-    llvm::SmallVector<mlir::Value> pieces;
-    for (int64_t top = 0; top < heightOf(result); top += bandHeight)
-      pieces.push_back(bands.rowsOf(result, {top, std::min(top + bandHeight, heightOf(result))}));
-    images.push_back(pieces.size() == 1 ? pieces.front() : builder.concat(pieces, kRowAxis));
+  const int64_t axis = shapeOf(result).front() > 1 ? 0 : kRowAxis;
+  BandBuilder single(builder, chain, {0, 1});
+  llvm::SmallVector<mlir::Value> pieces;
+  for (int64_t first = 0; first < shapeOf(result)[axis]; first += bandSize) {
+    const Range range{first, std::min(first + bandSize, shapeOf(result)[axis])};
+    pieces.push_back(axis == kRowAxis ? single.rowsOf(result, range)
+                                      : BandBuilder(builder, chain, range).rowsOf(result, {0, heightOf(result)}));
   }
-  result.replaceAllUsesWith(images.size() == 1 ? images.front() : builder.concat(images, 0));
+  result.replaceAllUsesWith(builder.concat(pieces, axis));
 }
 
 } // namespace
@@ -239,15 +257,13 @@ void splitIntoBands(mlir::Block& block, bool batches, const Settings& settings) 
   std::vector<std::pair<Chain, int64_t>> chains;
   llvm::DenseSet<mlir::Operation*> seen;
   for (mlir::Operation& op : llvm::reverse(block)) {
-    if (seen.contains(&op) || op.use_empty() || !isRowLocal(&op, settings)) continue;
+    if (seen.contains(&op) || op.use_empty() || !isLocal(&op, settings)) continue;
     if ((shapeOf(op.getResult(0)).front() > 1) != batches) continue;
     Chain chain(&op, settings);
-    const int64_t height = chain.bandHeight(settings.threads);
-    if (height == 0) continue;
-    seen.insert(chain.ops().begin(), chain.ops().end());
-    chains.emplace_back(std::move(chain), height);
+    seen.insert(chain.reached().begin(), chain.reached().end());
+    if (const int64_t size = chain.bandSize(settings.threads)) chains.emplace_back(std::move(chain), size);
   }
-  for (const auto& [chain, height] : chains) splitChain(chain, height);
+  for (const auto& [chain, size] : chains) splitChain(chain, size);
 }
 
 } // namespace tensmith::plan
