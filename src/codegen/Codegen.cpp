@@ -7,12 +7,6 @@
 namespace tensmith::codegen {
 namespace {
 
-void writeFile(const std::string& path, llvm::StringRef text) {
-  AtomicFile file(path);
-  file.write(text);
-  file.commit();
-}
-
 void dump(const Options& options, const plan::Plan& plan, mlir::ModuleOp module, llvm::StringRef function) {
   std::string text;
   llvm::raw_string_ostream(text) << module;

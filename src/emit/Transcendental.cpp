@@ -10,7 +10,7 @@ namespace {
 constexpr double kInfinity = std::numeric_limits<double>::infinity();
 
 // Highest power first.
-/// exp(r) = p(r), and expm1(r) = r + r^2 p(r), for |r| <= ln 2 / 2.
+/// exp(r) = p(r), whose last coefficient is fixed at 1, and expm1(r) = r + r^2 p(r), for |r| <= ln 2 / 2.
 constexpr std::array kExp = {0.00829032063, 0.0418979414, 0.166676357, 0.499991506, 0.999999702, 1.0};
 constexpr std::array kExpm1 = {0.00138825271, 0.00836651586, 0.0416672006, 0.166665435, 0.49999997};
 /// log(1 + m) = m + m^2 p(m), for 1 + m from sqrt(1/2) to sqrt(2).

@@ -21,6 +21,8 @@ struct Sizes {
       : batch(layer.input.shape[0]), height(layer.window[0].output), width(layer.window[1].output),
         channels(layer.input.shape.back()), outputs(layer.filter->shape.front()), factor(layer.input.type),
         sum(layer.sum) {}
+
+  int64_t tiles(int64_t side) const { return batch * divideUp(height, side) * divideUp(width, side); }
 };
 
 int64_t pointsOf(int64_t tile) { return (tile + 2) * (tile + 2); }
@@ -38,7 +40,7 @@ double productCycles(const Sizes& sizes, int64_t rows, int64_t depth, const Targ
 }
 
 double winogradCycles(const Sizes& sizes, int64_t tile, const Target& target) {
-  const int64_t tiles = sizes.batch * divideUp(sizes.height, tile) * divideUp(sizes.width, tile);
+  const int64_t tiles = sizes.tiles(tile);
   const int64_t vectors =
       divideUp(sizes.channels * sizeOf(sizes.factor), target.vectorBytes) + divideUp(sizes.outputs, target.lanes());
   // A transform spends about three cycles on each vector of each point.
@@ -156,7 +158,7 @@ void scheduleWinograd(Schedule& schedule, const Draft& draft, const Convolution&
   });
   // Where there are tiles enough, each thread does whole bands, and nothing moves between cores.
   const int64_t threads = schedule.settings.threads;
-  const int64_t tiles = sizes.batch * divideUp(sizes.height, tile) * divideUp(sizes.width, tile);
+  const int64_t tiles = sizes.tiles(tile);
   const int64_t mostTiles = std::max(tilesPerBand(schedule, sizes, tile), tiles / kMostBands);
   const int64_t evenShare = divideUp(tiles, roundUp(divideUp(tiles, mostTiles), threads));
   std::vector<Band> bands = bandsOf(sizes, tile, roundUp(evenShare, divideUp(sizes.width, tile)));

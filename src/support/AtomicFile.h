@@ -30,6 +30,14 @@ private:
   int descriptor_ = -1;
 };
 
+/// Writes a whole AtomicFile of text or bytes.
+template <class Content>
+void writeFile(std::string path, const Content& content) {
+  AtomicFile file(std::move(path));
+  file.write(content);
+  file.commit();
+}
+
 /// Creates the folder and its parents, unless they exist.
 void makeFolder(const std::string& path);
 

@@ -249,10 +249,6 @@ Tensor readNpy(const MappedFile& file) {
   }
 }
 
-void writeNpy(const std::string& path, const Tensor& tensor) {
-  AtomicFile file(path);
-  file.write(encodeNpy(tensor));
-  file.commit();
-}
+void writeNpy(const std::string& path, const Tensor& tensor) { writeFile(path, encodeNpy(tensor)); }
 
 } // namespace tensmith

@@ -17,12 +17,6 @@ void execute(llvm::ArrayRef<llvm::StringRef> command, llvm::ArrayRef<std::option
     throw std::runtime_error("this command failed: " + llvm::join(command, " "));
 }
 
-void writeFile(const std::string& path, llvm::ArrayRef<std::byte> bytes) {
-  AtomicFile file(path);
-  file.write(bytes);
-  file.commit();
-}
-
 /// See guest/Runner.c.
 class Image {
 public:
@@ -80,7 +74,7 @@ std::vector<Tensor> emulate(const Program& program, const loader::Interface& int
   if (!std::filesystem::exists(runner))
     execute({std::string(TENSMITH_LLVM_BIN) + "/clang", "--target=aarch64-linux-gnu", "-O1", "-ffreestanding", "-c",
              TENSMITH_GUEST, "-o", runner});
-  writeFile(object, {reinterpret_cast<const std::byte*>(program.object.data()), program.object.size()});
+  writeFile(object, program.object);
   writeFile(before, image.bytes);
   std::filesystem::remove(after);
   execute({std::string(TENSMITH_LLVM_BIN) + "/ld.lld", runner, object, "-o", linked});

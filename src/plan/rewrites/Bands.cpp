@@ -1,4 +1,4 @@
-// Runs a chain of layers one image of the batch at a time, and a band of rows at a time, where the tensors between
+// Runs a chain of layers a few images of the batch at a time, and a band of rows at a time, where the tensors between
 // them are large. Nothing is computed twice: the rows that a window shares with the band before are copied from it.
 #include "dialects/hub/Constants.h"
 #include "dialects/hub/Types.h"
