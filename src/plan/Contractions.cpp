@@ -126,10 +126,11 @@ private:
     if (draft_.collapse(kernel_.batchAxes, draft_.rank() - 1) == 0) draft_.insertAxis(kernel_.batchAxes);
   }
 
-  /// The two forms sum in different orders. Bands vary with the number of threads and results must not, so many rows
-  /// all count the same.
+  /// The two forms sum in different orders. Bands vary with the number of threads and results must not, so a band or
+  /// many rows always count the same.
   bool prefersDots() const {
-    const int64_t rows = elementCount(rowAxes()) < kManyRows ? elementCount(rowAxes()) : 6 * kManyRows;
+    const int64_t actual = elementCount(rowAxes());
+    const int64_t rows = actual < kManyRows && !factors_.banded ? actual : 6 * kManyRows;
     Contraction trial = kernel_;
     const double packing = constant_ ? 0 : static_cast<double>(columnCount() * kernel_.steps()) / 3;
     const double cycles = chooseTile(trial, rows, columnCount(), schedule_.target()) + packing;

@@ -29,6 +29,8 @@ struct Factors {
   DType sum = DType::F32;
   /// Only for an 8-bit input, whose weights and bias are constant.
   int64_t inputZeroPoint = 0;
+  /// Whether the rows are a band, whose size may depend on the number of threads.
+  bool banded = false;
 };
 
 void scheduleContraction(Schedule& schedule, Draft draft, Factors factors);

@@ -93,7 +93,7 @@ void scheduleBand(Schedule& schedule, Draft output, const View& input, const Vie
   product.kernel.expression = formula.finish();
   product.step.operations = std::exchange(output.step.operations, 0);
   scheduleContraction(schedule, std::move(product),
-                      {.input = before, .weights = weights, .batchAxes = 1, .sum = after.type});
+                      {.input = before, .weights = weights, .batchAxes = 1, .sum = after.type, .banded = true});
 
   const WinogradTransform back{.bias = bias ? output.add(*bias) : -1, .tile = tile};
   scheduleTransform(schedule, std::move(output), back, after);

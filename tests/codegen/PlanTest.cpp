@@ -115,6 +115,18 @@ TEST_P(Sweep, StateIsReadBeforeItIsReplaced) {
   EXPECT_LT(check().arenaBytes, 50 * 8 * 4) << "the cache is updated in place";
 }
 
+TEST_P(Sweep, AShortLastBandSumsInTheSameOrder) {
+  if (GetParam() != llvm::StringRef("host")) return;
+  // One thread leaves a last band of four tiles, and three threads one of twelve.
+  options.target.level2Bytes = 1024 * 1024;
+  expect(b.conv(input(F32, {1, 76, 16, 256}), weights(F32, {lanes(), 3, 3, 256}), {}, kSame), 2e-5);
+  EXPECT_TRUE(hasKernel(check(), "winograd4"));
+  const Tensor single = results[0];
+  options.threads = 3;
+  check();
+  EXPECT_TRUE(results[0].identicalTo(single));
+}
+
 TEST_P(Sweep, EachOptimizationCanBeSwitchedOffAndThreadsChangeNothing) {
   if (GetParam() != llvm::StringRef("host")) return;
   const auto relu = [&](Value x) { return b.map(Fn::Clamp, {x, b.real(0), b.real(6)}); };
