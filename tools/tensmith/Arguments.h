@@ -1,19 +1,10 @@
-// The command line, parsed.
+// The flags that several commands share.
 #pragma once
 
+#include "Flags.h"
 #include "driver/Options.h"
 
-#include <cstdint>
-#include <string>
-#include <variant>
-#include <vector>
-
 namespace tensmith::cli {
-
-inline constexpr int kBadData = 1;
-inline constexpr int kBadUsage = 2;
-
-enum class Command : uint8_t { Show, Run, Bench, Compare, Ops };
 
 struct Arguments {
   struct Input {
@@ -26,9 +17,7 @@ struct Arguments {
     std::vector<int64_t> sizes;
   };
 
-  Command command = Command::Show;
   std::string model;
-  std::string otherModel;
   driver::Options options;
   std::string signature;
   std::vector<std::string> outputs;
@@ -37,15 +26,21 @@ struct Arguments {
   std::string outputFolder;
   std::string outputArchive;
   bool json = false;
-  bool tensors = false;
-  int64_t repeat = 1;
-  double seconds = 1;
-  bool serve = false;
-  double tolerance = 1e-4;
-  bool check = false;
+
+  /// MODEL, --signature and --output.
+  void declareModel(Flags& flags);
+  void declareInputs(Flags& flags);
+  /// `otherwise` says what becomes of a free dimension.
+  void declareShapes(Flags& flags, Text otherwise = "1 for each free dimension");
+  void declareOutputFiles(Flags& flags);
+  void declareJson(Flags& flags);
+  /// What decides the hub's form: --rounding, --no-fold, --disable and --dump.
+  void declareLowering(Flags& flags);
+  /// Those of declareLowering, and what decides how a model runs here.
+  void declareExecution(Flags& flags);
 };
 
-/// The arguments, or else the exit status after printing help or a usage error.
-std::variant<Arguments, int> parseArguments(int argc, char** argv);
+/// NAME=VALUE. A name may hold '=' itself, so it ends at the last one. It is empty if there is none.
+std::pair<std::string, std::string> splitAssignment(Text text);
 
 } // namespace tensmith::cli

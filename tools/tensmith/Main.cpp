@@ -12,6 +12,15 @@
 namespace tensmith::cli {
 namespace {
 
+constexpr auto kCommands = std::to_array<Command>({
+    {"show", "Describe a model: signatures, ops, weights and arithmetic", declareShow},
+    {"run", "Run a model on inputs from files", declareRun},
+    {"bench", "Time a model, on made-up values for inputs not given", declareBench},
+    {"compare", "Compare compiled code with the interpreter, or two models, layer by layer", declareCompare},
+    {"ops", "List the supported ops", declareOps},
+    {"opt", "Run passes on MLIR text, as mlir-opt does", nullptr},
+});
+
 /// Safe in a signal handler, and without memory.
 [[noreturn]] void stop(const char* prefix, const char* message) {
   for (const llvm::StringRef part : {prefix, message, "\n"})
@@ -36,18 +45,9 @@ int dispatch(int argc, char** argv) {
     registry.insert<tfl::TflDialect>();
     return passes::runOpt(argc - 1, argv + 1, registry);
   }
-  const std::variant<Arguments, int> parsed = parseArguments(argc, argv);
-  if (const int* status = std::get_if<int>(&parsed)) return *status;
-  const auto& arguments = std::get<Arguments>(parsed);
-  switch (arguments.command) {
-  case Command::Show: show(arguments); break;
-  case Command::Run: run(arguments); break;
-  case Command::Bench: bench(arguments); break;
-  case Command::Compare: compare(arguments); break;
-  case Command::Ops: listOps(arguments); break;
-  }
+  const int status = runCommand(kCommands, argc, argv);
   flushOutput();
-  return 0;
+  return status;
 }
 
 } // namespace

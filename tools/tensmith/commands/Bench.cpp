@@ -7,6 +7,11 @@
 namespace tensmith::cli {
 namespace {
 
+struct BenchArguments : Arguments {
+  double seconds = 1;
+  bool serve = false;
+};
+
 using driver::Profile;
 using driver::Seconds;
 
@@ -175,9 +180,7 @@ void serve(driver::Call& call, const Start& start) {
   }
 }
 
-} // namespace
-
-void bench(const Arguments& arguments) {
+void bench(const BenchArguments& arguments) {
   std::optional<driver::Model> model;
   std::optional<driver::Function> function;
   std::optional<driver::Call> call;
@@ -199,6 +202,26 @@ void bench(const Arguments& arguments) {
     rates.emplace(profile, model->compiler().target(), arguments.options.threads, timing.runs);
   if (arguments.json) return printJson(jsonResult(start, timing, profile, rates));
   printResult(start, timing, profile, rates);
+}
+
+} // namespace
+
+Action declareBench(Flags& flags) {
+  auto& arguments = flags.keep<BenchArguments>();
+  arguments.declareModel(flags);
+  arguments.declareInputs(flags);
+  arguments.declareShapes(flags);
+  arguments.declareOutputFiles(flags);
+  arguments.declareJson(flags);
+  const Flag seconds =
+      flags.number("--seconds", "S", arguments.seconds, 0, 86'400, "How long to keep running (default: 1)");
+  const Flag profile =
+      flags.flag("--profile", arguments.options.profile, "List the time of each kernel and interpreted op");
+  flags.flag("--serve", arguments.serve, "Time a batch of runs for each count that is read from standard input")
+      .excludes(seconds)
+      .excludes(profile);
+  arguments.declareExecution(flags);
+  return [&arguments] { bench(arguments); };
 }
 
 } // namespace tensmith::cli

@@ -7,11 +7,11 @@
 
 namespace tensmith::cli {
 
-void show(const Arguments& arguments);
-void listOps(const Arguments& arguments);
-void run(const Arguments& arguments);
-void bench(const Arguments& arguments);
-void compare(const Arguments& arguments);
+Action declareShow(Flags& flags);
+Action declareRun(Flags& flags);
+Action declareBench(Flags& flags);
+Action declareCompare(Flags& flags);
+Action declareOps(Flags& flags);
 
 driver::Selection selectionOf(const Arguments& arguments);
 std::vector<driver::NamedShape> shapesOf(const Arguments& arguments);

@@ -5,6 +5,12 @@
 namespace tensmith::cli {
 namespace {
 
+struct CompareArguments : Arguments {
+  std::string otherModel;
+  double tolerance = 1e-4;
+  bool check = false;
+};
+
 using Row = driver::Comparison::Row;
 
 json::Value jsonRows(llvm::ArrayRef<Row> rows, double tolerance) {
@@ -29,9 +35,7 @@ void printRows(const std::string& title, llvm::ArrayRef<Row> rows, double tolera
   printLine("");
 }
 
-} // namespace
-
-void compare(const Arguments& arguments) {
+void compare(const CompareArguments& arguments) {
   const bool twoModels = !arguments.otherModel.empty();
   driver::Options otherOptions = arguments.options;
   otherOptions.dumpFolder.clear();
@@ -60,6 +64,22 @@ void compare(const Arguments& arguments) {
     printLine("{}", verdict);
   }
   if (arguments.check && !apart.empty()) throw Error(verdict);
+}
+
+} // namespace
+
+Action declareCompare(Flags& flags) {
+  auto& arguments = flags.keep<CompareArguments>();
+  arguments.declareModel(flags);
+  flags.text("OTHER", "", arguments.otherModel, "A second model (default: MODEL in the interpreter)");
+  arguments.declareInputs(flags);
+  arguments.declareShapes(flags);
+  flags.number("--tolerance", "T", arguments.tolerance, 0, 1'000'000,
+               "The error allowed in floats, as a share of the tensor's largest value (default: 1e-4)");
+  flags.flag("--check", arguments.check, "Exit with status 1 if anything differs by more");
+  arguments.declareJson(flags);
+  arguments.declareExecution(flags);
+  return [&arguments] { compare(arguments); };
 }
 
 } // namespace tensmith::cli

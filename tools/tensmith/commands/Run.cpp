@@ -4,6 +4,10 @@
 namespace tensmith::cli {
 namespace {
 
+struct RunArguments : Arguments {
+  int64_t repeat = 1;
+};
+
 /// Up to this many elements are all shown.
 constexpr int64_t kShownElements = 12;
 constexpr int64_t kLargestShown = 5;
@@ -65,15 +69,25 @@ void printSummary(const driver::Port& port, const Tensor& tensor) {
   table.print(2);
 }
 
-} // namespace
-
-void run(const Arguments& arguments) {
+void run(const RunArguments& arguments) {
   driver::Model model(arguments.model, arguments.options);
   driver::Function function(model, selectionOf(arguments));
   driver::Call call(function, readInputs(arguments, function.signature()));
   call.run(arguments.repeat);
   if (writeOutputs(arguments, function.signature(), call.outputs())) return;
   for (const auto [port, tensor] : llvm::zip(function.signature().outputs, call.outputs())) printSummary(port, tensor);
+}
+
+} // namespace
+
+Action declareRun(Flags& flags) {
+  auto& arguments = flags.keep<RunArguments>();
+  arguments.declareModel(flags);
+  arguments.declareInputs(flags);
+  arguments.declareOutputFiles(flags);
+  flags.number("--repeat", "N", arguments.repeat, 1, 1'000'000'000, "Run N times, keeping state, for the last outputs");
+  arguments.declareExecution(flags);
+  return [&arguments] { run(arguments); };
 }
 
 } // namespace tensmith::cli

@@ -6,6 +6,10 @@
 namespace tensmith::cli {
 namespace {
 
+struct ShowArguments : Arguments {
+  bool tensors = false;
+};
+
 using driver::Port;
 
 json::Value jsonShape(ShapeRef shape) {
@@ -112,9 +116,7 @@ void printSummary(const driver::Source& source, const driver::Summary& summary, 
   printSection("not supported", unsupported);
 }
 
-} // namespace
-
-void show(const Arguments& arguments) {
+void show(const ShowArguments& arguments) {
   driver::Options options = arguments.options;
   options.cache = false;
   driver::Model model(arguments.model, options);
@@ -127,6 +129,24 @@ void listOps(const Arguments& arguments) {
   const std::vector<std::string> names = import::supportedTfliteOps();
   if (arguments.json) return printJson(json::Object{{"tflite", jsonList(names, jsonText)}});
   for (const std::string& name : names) printLine("{}", name);
+}
+
+} // namespace
+
+Action declareShow(Flags& flags) {
+  auto& arguments = flags.keep<ShowArguments>();
+  arguments.declareModel(flags);
+  arguments.declareShapes(flags);
+  flags.flag("--tensors", arguments.tensors, "List the inner tensors too");
+  arguments.declareJson(flags);
+  arguments.declareLowering(flags);
+  return [&arguments] { show(arguments); };
+}
+
+Action declareOps(Flags& flags) {
+  auto& arguments = flags.keep<Arguments>();
+  arguments.declareJson(flags);
+  return [&arguments] { listOps(arguments); };
 }
 
 } // namespace tensmith::cli
