@@ -18,6 +18,8 @@ void checkPlainMap(MapOp op, const FunctionInfo& info) {
   case ResultRule::Bool: return checkElementType(op, DType::Bool, "the result");
   case ResultRule::RealPart:
     return checkElementType(op, dtypeOf(last) == DType::C64 ? DType::F32 : DType::F64, "the result");
+  case ResultRule::Complex:
+    return checkElementType(op, dtypeOf(last) == DType::F64 ? DType::C128 : DType::C64, "the result");
   case ResultRule::Stated: break;
   default: return checkSameElements(last, op, "the operands and the result");
   }

@@ -22,6 +22,7 @@ def Hub_Dialect : Dialect {
     void addCoreOps();
     void addSearchOps();
     void addRecurrentOps();
+    void addRoutineOps();
 
   public:
   }];
@@ -43,11 +44,14 @@ def Hub_Fn : Hub_Enum<"Fn", [
   "Cast", "Quantize", "Dequantize", "RoundToInt",
   "Abs", "Neg", "Sign", "Square", "Sqrt", "Rsqrt", "Exp", "Expm1", "Log", "Log1p", "Sin", "Cos", "Tanh", "Logistic",
   "Erf", "Floor", "Ceil", "RoundEven", "RoundAway", "Elu", "Gelu", "GeluTanh", "HardSwish", "Not", "LeadingZeros",
-  "Real", "Imag", "Magnitude",
+  "Real", "Imag", "Magnitude", "Conj", "Angle",
+  "Tan", "Asin", "Acos", "Atan", "Sinh", "Cosh", "Asinh", "Acosh", "Atanh", "Cbrt", "Softplus", "Erfc", "ErfInv",
+  "Ndtri", "Lgamma", "Digamma", "BesselI0e", "BesselI1e", "PopulationCount",
   "Add", "Sub", "Mul", "Div", "Rem", "FloorDiv", "FloorMod", "Pow", "Atan2", "Maximum", "Minimum", "SquaredDifference",
   "Prelu", "And", "Or", "Xor", "ShiftLeft", "ShiftRight", "DoublingHighMul", "RoundingShiftRight",
+  "MakeComplex", "NextAfter", "Igamma", "Igammac", "Zeta", "Polygamma",
   "Equal", "NotEqual", "Less", "LessEqual", "Greater", "GreaterEqual",
-  "Select", "Clamp"]>;
+  "Select", "Clamp", "Betainc"]>;
 def Hub_Reduce : Hub_Enum<"Reduce", ["Sum", "Mean", "Product", "Max", "Min"]>;
 def Hub_Padding : Hub_Enum<"Padding", ["Explicit", "Same"]>;
 def Hub_PadMode : Hub_Enum<"PadMode", ["Constant", "Reflect", "Symmetric"]>;
@@ -72,6 +76,9 @@ class Hub_Op<string mnemonic, list<Trait> traits = [], string lead = "">
     : Op<Hub_Dialect, mnemonic, !listconcat(traits, [Hub_Checked])> {
   let assemblyFormat = lead # " operands attr-dict `:` functional-type(operands, results)";
 }
+
+// An op without effects.
+class Hub_PureOp<string mnemonic> : Hub_Op<mnemonic, [NoMemoryEffect]>;
 
 // An op with one result and no effect.
 class Hub_ValueOp<string mnemonic, string lead = "", list<Trait> traits = []>

@@ -34,6 +34,7 @@ mlir::Value Builder::map(Fn fn, mlir::ValueRange inputs, mlir::Type element) {
     case ResultRule::Bool: element = type(DType::Bool); break;
     case ResultRule::LastOperand: element = elementTypeOf(inputs.back()); break;
     case ResultRule::RealPart: element = type(dtypeOf(inputs[0]) == DType::C128 ? DType::F64 : DType::F32); break;
+    case ResultRule::Complex: element = type(dtypeOf(inputs[0]) == DType::F64 ? DType::C128 : DType::C64); break;
     default: element = elementTypeOf(inputs[0]);
     }
   }

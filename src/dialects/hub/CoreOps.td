@@ -216,6 +216,12 @@ def Hub_OpaqueOp : Hub_Op<"opaque"> {
   let results = (outs Variadic<AnyTensor>:$outputs);
 }
 
+def Hub_CheckOp : Hub_Op<"check", [MemoryEffects<[MemWrite]>]> {
+  let summary = "Stops the run with `message` unless every element of the bool `condition` is true";
+  let arguments = (ins AnyTensor:$condition, StrAttr:$message);
+  let assemblyFormat = "$condition `,` $message attr-dict `:` type($condition)";
+}
+
 def Hub_VariableOp : Hub_Op<"variable", [Symbol]> {
   let summary = "State that lasts between runs and that all functions of the module share";
   let description = [{

@@ -21,4 +21,5 @@ void tensmith::hub::HubDialect::initialize() {
   addCoreOps();
   addSearchOps();
   addRecurrentOps();
+  addRoutineOps();
 }

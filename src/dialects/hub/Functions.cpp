@@ -46,6 +46,27 @@ constexpr auto kFunctions = std::to_array<FunctionInfo>({
     {Fn::Real, 1, kComplex, RealPart},
     {Fn::Imag, 1, kComplex, RealPart},
     {Fn::Magnitude, 1, kComplex, RealPart},
+    {Fn::Conj, 1, kComplex, FirstOperand},
+    {Fn::Angle, 1, kComplex, RealPart},
+    {Fn::Tan, 1, kFloats, FirstOperand},
+    {Fn::Asin, 1, kFloats, FirstOperand},
+    {Fn::Acos, 1, kFloats, FirstOperand},
+    {Fn::Atan, 1, kFloats, FirstOperand},
+    {Fn::Sinh, 1, kFloats, FirstOperand},
+    {Fn::Cosh, 1, kFloats, FirstOperand},
+    {Fn::Asinh, 1, kFloats, FirstOperand},
+    {Fn::Acosh, 1, kFloats, FirstOperand},
+    {Fn::Atanh, 1, kFloats, FirstOperand},
+    {Fn::Cbrt, 1, kFloats, FirstOperand},
+    {Fn::Softplus, 1, kFloats, FirstOperand}, // log(1 + exp(x))
+    {Fn::Erfc, 1, kFloats, FirstOperand},
+    {Fn::ErfInv, 1, kFloats, FirstOperand},
+    {Fn::Ndtri, 1, kFloats, FirstOperand},  // the quantile of the standard normal distribution
+    {Fn::Lgamma, 1, kFloats, FirstOperand}, // log |gamma(x)|
+    {Fn::Digamma, 1, kFloats, FirstOperand},
+    {Fn::BesselI0e, 1, kFloats, FirstOperand}, // exp(-|x|) I0(x)
+    {Fn::BesselI1e, 1, kFloats, FirstOperand}, // exp(-|x|) I1(x)
+    {Fn::PopulationCount, 1, kIntegers, FirstOperand},
     {Fn::Add, 2, kNumbers, FirstOperand},
     {Fn::Sub, 2, kNumbers, FirstOperand},
     {Fn::Mul, 2, kNumbers, FirstOperand},
@@ -68,6 +89,12 @@ constexpr auto kFunctions = std::to_array<FunctionInfo>({
     // The two halves of a fixed-point rescale, for i16 and i32 of width w.
     {Fn::DoublingHighMul, 2, kIntegers, FirstOperand},    // (x * y + 2^(w-2)) >> (w - 1), saturated
     {Fn::RoundingShiftRight, 2, kIntegers, FirstOperand}, // x / 2^y with ties away from zero; 0 <= y < w
+    {Fn::MakeComplex, 2, kFloats, Complex},               // (real, imaginary)
+    {Fn::NextAfter, 2, kFloats, FirstOperand},
+    {Fn::Igamma, 2, kFloats, FirstOperand},    // (a, x): the regularised lower incomplete gamma function
+    {Fn::Igammac, 2, kFloats, FirstOperand},   // 1 - Igamma
+    {Fn::Zeta, 2, kFloats, FirstOperand},      // (s, q): Hurwitz's
+    {Fn::Polygamma, 2, kFloats, FirstOperand}, // (n, x)
     {Fn::Equal, 2, kAny, Bool},
     {Fn::NotEqual, 2, kAny, Bool},
     {Fn::Less, 2, kReals, Bool},
@@ -78,6 +105,7 @@ constexpr auto kFunctions = std::to_array<FunctionInfo>({
     // (x, low, high): x < low ? low : x > high ? high : x, so NaN stays. A quantised x has f32 bounds, which may be
     // infinite. Every ReLU and fused activation of that kind is a Clamp.
     {Fn::Clamp, 3, kReals, FirstOperand},
+    {Fn::Betainc, 3, kFloats, FirstOperand}, // (a, b, x): the regularised incomplete beta function
 });
 
 static_assert(kFunctions.size() == getMaxEnumValForFn() + 1 &&

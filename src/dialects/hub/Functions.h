@@ -8,7 +8,7 @@
 namespace tensmith::hub {
 
 /// Where the element type of a function's result comes from. Quantised results are always stated.
-enum class ResultRule : uint8_t { FirstOperand, LastOperand, Bool, RealPart, Stated };
+enum class ResultRule : uint8_t { FirstOperand, LastOperand, Bool, RealPart, Complex, Stated };
 
 /// The classes of element type that a function accepts, as bits. Quantised types count as floats.
 enum Domain : uint8_t { kBools = 1, kIntegers = 2, kFloats = 4, kComplex = 8, kStrings = 16 };

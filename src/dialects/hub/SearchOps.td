@@ -2,8 +2,6 @@
 
 include "dialects/hub/Base.td"
 
-class Hub_PureOp<string mnemonic> : Hub_Op<mnemonic, [NoMemoryEffect]>;
-
 def Hub_WhereOp : Hub_ValueOp<"where"> {
   let summary = "The [count, rank] coordinates of the elements that are not zero, in row-major order";
   let arguments = (ins AnyTensor:$input);
