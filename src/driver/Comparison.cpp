@@ -72,8 +72,8 @@ std::vector<Comparison::Row> compareOutputs(Model& first, Model& second, const S
   return rows;
 }
 
-std::vector<std::string> layersOf(Model& model, const std::string& signature) {
-  return passes::labelsOf(passes::entryOf(model.compiler().source().module(), signature));
+std::vector<std::string> layersOf(Model& model, const Selection& selection) {
+  return passes::labelsOf(passes::entryOf(model.compiler().source().module(selection)->get(), selection.signature));
 }
 
 } // namespace
@@ -114,10 +114,14 @@ Comparison compare(Model& first, Model& second, const Selection& selection, cons
   Comparison comparison{.outputs = compareOutputs(first, second, selection, inputs)};
   if (!selection.outputs.empty()) return comparison;
   llvm::StringSet<> others;
-  others.insert_range(layersOf(second, selection.signature));
-  std::vector<std::string> shared = layersOf(first, selection.signature);
+  others.insert_range(layersOf(second, selection));
+  std::vector<std::string> shared = layersOf(first, selection);
   std::erase_if(shared, [&](const std::string& name) { return !others.contains(name); });
-  if (!shared.empty()) comparison.layers = compareOutputs(first, second, {selection.signature, shared}, inputs);
+  // Naming every input keeps those that no layer needs.
+  Selection layers{selection.signature, shared, selection.feeds};
+  const Function whole(first, selection);
+  for (const Port& port : whole.signature().inputs) layers.feeds.push_back({port.name()});
+  if (!shared.empty()) comparison.layers = compareOutputs(first, second, layers, inputs);
   return comparison;
 }
 

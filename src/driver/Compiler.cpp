@@ -58,10 +58,10 @@ std::vector<std::string> optimizationNames() {
 }
 
 Compiler::Compiler(const std::string& path, Options options)
-    : options_(checked(std::move(options))), source_(path), codegen_{.target = targetFor(options_.cpu),
-                                                                     .threads = options_.threads,
-                                                                     .profile = options_.profile,
-                                                                     .disabled = options_.disabled} {
+    : options_(checked(std::move(options))), source_(path, options_.tags), codegen_{.target = targetFor(options_.cpu),
+                                                                                    .threads = options_.threads,
+                                                                                    .profile = options_.profile,
+                                                                                    .disabled = options_.disabled} {
   if (options_.engine != Engine::Jit) return;
   loading_ = {std::make_shared<runtime::ThreadPool>(options_.threads), options_.guarded};
   // A dump needs every step to be taken.
@@ -92,7 +92,7 @@ Compiled Compiler::compile(const Digest& key, mlir::func::FuncOp function, std::
   options.dumpFolder = dumpFolderFor(stage);
   Record record{codegen::compile(function, options), loader::Interface::of(function), std::move(variables)};
   ++compiled_;
-  source_.file().evict();
+  source_.evictFiles();
   const loader::Region weights =
       loader::placeWeights(std::move(record.program.weights), record.program.weightBytes, options_.guarded);
   const Cache::Entry entry{cache_.enabled() ? Archive::encode(record) : "", weights};

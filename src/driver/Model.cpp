@@ -7,33 +7,46 @@ namespace {
 struct Outline {
   Signature signature;
   std::vector<unsigned> decidingInputs;
+  bool importsEachShape = false;
 };
 
-void transfer(Archive& archive, Outline& outline) { archive(outline.signature, outline.decidingInputs); }
+void transfer(Archive& archive, Outline& outline) {
+  archive(outline.signature, outline.decidingInputs, outline.importsEachShape);
+}
 
 Tensor allocate(const TensorType& type) { return {type.type, type.shape}; }
 
 } // namespace
 
-void Model::resetState() {
-  if (state_) state_->reset();
+Request withInputs(Request request, const Signature& signature, llvm::ArrayRef<passes::Input> inputs) {
+  for (const auto [port, input] : llvm::zip(signature.inputs, inputs))
+    request.feeds.push_back({port.name(), input.shape, input.value});
+  return request;
 }
-
-State& Model::state() { return state_ ? *state_ : state_.emplace(compiler_); }
 
 Function::Function(Model& model, Selection selection) : model_(model), selection_(std::move(selection)) {
   Compiler& compiler = model.compiler();
   const Digest key = Digest::of(compiler.key(), selection_.signature, selection_.outputs);
-  Outline outline = compiler.cache().remember(key, [&] {
-    const mlir::func::FuncOp entry = passes::entryOf(selected());
-    return Outline{Signature::of(entry), passes::shapeDecidingInputs(entry)};
+  std::vector<std::string> fed;
+  for (Feed& feed : selection_.feeds) {
+    feed = {feed.name};
+    fed.push_back(feed.name);
+  }
+  Outline outline = compiler.cache().remember(Digest::of(key, fed), [&] {
+    const HeldModule module = selected({});
+    passes::requireKnownOps(module->get());
+    const mlir::func::FuncOp entry = passes::entryOf(module->get());
+    return Outline{Signature::of(entry), passes::shapeDecidingInputs(entry), compiler.source().importsEachRequest()};
   });
   signature_ = std::move(outline.signature);
   decidingInputs_ = std::move(outline.decidingInputs);
-  variants_.emplace(compiler, Variants::Origin{.module = [this] { return selected(); },
-                                               .decidingInputs = decidingInputs_,
-                                               .key = key,
-                                               .state = &model.state()});
+  importsEachShape_ = outline.importsEachShape;
+  variants_.emplace(
+      compiler, Variants::Origin{.module = [this](llvm::ArrayRef<passes::Input> inputs) { return selected(inputs); },
+                                 .decidingInputs = decidingInputs_,
+                                 .dependsOnInputs = importsEachShape_,
+                                 .key = Digest::of(key, signature_),
+                                 .state = &model.state()});
 }
 
 Tensors Function::operator()(Tensors inputs) {
@@ -42,14 +55,11 @@ Tensors Function::operator()(Tensors inputs) {
   return call.outputs();
 }
 
-mlir::ModuleOp Function::selected() {
-  if (!selected_) {
-    Source& source = model_.compiler().source();
-    passes::OwnedModule module = passes::select(source.module(), selection_.signature, selection_.outputs);
-    passes::requireSupported(*module);
-    selected_ = source.hold(std::move(module));
-  }
-  return selected_->get();
+HeldModule Function::selected(llvm::ArrayRef<passes::Input> inputs) {
+  Source& source = model_.compiler().source();
+  if (!importsEachShape_) return selected_ ? selected_ : selected_ = source.select(selection_);
+  selected_ = nullptr;
+  return source.select(withInputs(selection_, signature_, inputs));
 }
 
 Call::Call(Function& function, Tensors inputs)

@@ -20,23 +20,21 @@ public:
   Model& operator=(const Model&) = delete;
 
   /// Gives every variable the value that it had before the first run.
-  void resetState();
+  void resetState() { state_.reset(); }
 
   Compiler& compiler() { return compiler_; }
-  State& state();
+  State& state() { return state_; }
 
 private:
   Compiler compiler_;
-  std::optional<State> state_;
+  State state_{compiler_};
 };
 
-/// What to run.
-struct Selection {
-  /// Empty for the model's default.
-  std::string signature;
-  /// Names of outputs or of inner tensors; none for the signature's own.
-  std::vector<std::string> outputs;
-};
+/// What to run. Of its feeds, only the names count.
+using Selection = Request;
+
+/// `request` with a feed for each input of its signature.
+Request withInputs(Request request, const Signature& signature, llvm::ArrayRef<passes::Input> inputs);
 
 /// A signature with a choice of outputs. It is compiled for each set of input shapes that it meets.
 class Function {
@@ -55,12 +53,14 @@ public:
 
 private:
   friend class Call;
-  mlir::ModuleOp selected();
+  /// For these inputs, if the source imports each request.
+  HeldModule selected(llvm::ArrayRef<passes::Input> inputs);
 
   Model& model_;
   Selection selection_;
   HeldModule selected_;
   Signature signature_;
+  bool importsEachShape_ = false;
   std::vector<unsigned> decidingInputs_;
   std::optional<Variants> variants_;
 };

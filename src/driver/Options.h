@@ -13,6 +13,8 @@ enum class Engine : uint8_t { Jit, Reference };
 inline constexpr int64_t kMaxThreads = 256;
 
 struct Options {
+  /// Which graph of a SavedModel to load; none for the one that serves.
+  std::vector<std::string> tags;
   Engine engine = Engine::Jit;
   /// Whether quantised ops rescale in f32, not as TensorFlow's reference kernels do.
   bool fastRounding = false;

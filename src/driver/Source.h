@@ -1,9 +1,8 @@
-// A model file and its hub module, which is imported only when something needs it.
+// A model's files and its modules, which are read only when something needs them.
 #pragma once
 
 #include "driver/Archive.h"
-#include "passes/Pipeline.h"
-#include "support/MappedFile.h"
+#include "driver/Frontend.h"
 
 #include <memory>
 #include <optional>
@@ -13,35 +12,57 @@ namespace tensmith::driver {
 /// A module whose weights Source::releaseDeadWeights keeps. It must not outlive its Source.
 using HeldModule = std::shared_ptr<const passes::OwnedModule>;
 
+/// Whatever needs a module throws if a file is truncated or inconsistent.
 class Source {
 public:
-  /// Throws unless the file's content is that of a known format.
-  explicit Source(const std::string& path);
+  /// Throws unless the content is that of a known format. `tags` choose among the graphs of a SavedModel.
+  explicit Source(const std::string& path, std::vector<std::string> tags = {});
 
-  /// "tflite" or "mlir".
-  llvm::StringRef formatName() const;
-  const MappedFile& file() const { return *file_; }
-  /// A hash of the file's content.
+  /// The name of its row in Formats.cpp, such as "tflite".
+  llvm::StringRef formatName() const { return format_.name; }
+  const MappedFile& file() const { return *files_.front(); }
+  /// That file, then its companions.
+  llvm::ArrayRef<File> files() const { return files_; }
+  llvm::ArrayRef<std::string> tags() const { return tags_; }
+  /// A hash of the tags and of every file's content.
   Digest digest();
 
-  /// Throws if the file is truncated or inconsistent.
-  mlir::ModuleOp module();
-  bool imported() const { return module_ != nullptr; }
+  /// See Frontend.
+  llvm::StringRef dialect() { return frontend().dialect(); }
+  std::vector<Fact> facts(llvm::StringRef signature = "") { return frontend().facts(signature); }
+  /// The model in its own dialect. A TensorFlow graph is cut to the request.
+  HeldModule edge(const Request& request = {}) { return hold(frontend().edge(request)); }
 
+  /// Whether module() depends on the request. TensorFlow's ops are imported for the shapes that they are fed.
+  bool importsEachRequest() { return !frontend().separateSignatures().empty(); }
+  /// The keys of all signatures. The default, if there is one, comes first.
+  std::vector<std::string> signatures();
+  /// The hub module, with its labels. It is shared, so clone it before changing it.
+  HeldModule module(const Request& request = {});
+  /// A new module: passes::select of that one. Only if importsEachRequest() have the feeds been applied to it.
+  HeldModule select(const Request& request);
+  bool imported() const { return frontend_ != nullptr; }
+
+  mlir::MLIRContext& context();
   HeldModule hold(passes::OwnedModule module);
   /// Frees the constants that no held module has. No other module of this source may be in use.
   void releaseDeadWeights();
+  /// See MappedFile::evict.
+  void evictFiles() const;
 
 private:
-  struct Format;
-  static const Format& formatOf(const MappedFile& file);
+  Frontend& frontend();
 
-  std::shared_ptr<const MappedFile> file_;
+  std::vector<File> files_;
+  std::vector<std::string> tags_;
   const Format& format_;
   std::optional<Digest> digest_;
   std::unique_ptr<mlir::MLIRContext> context_;
   std::vector<std::weak_ptr<const passes::OwnedModule>> held_;
+  std::unique_ptr<Frontend> frontend_;
+  /// The module that was imported last, and what for.
   HeldModule module_;
+  Digest moduleKey_;
 };
 
 } // namespace tensmith::driver

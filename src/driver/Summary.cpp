@@ -83,12 +83,14 @@ private:
   }
 };
 
-Workload workloadOf(Model& model, const HeldModule& selected, std::vector<Shape> shapes) {
-  passes::requireSupported(selected->get());
+Workload workloadOf(Model& model, const Request& request, const Signature& signature, std::vector<Shape> shapes) {
   std::vector<passes::Input> inputs;
   inputs.reserve(shapes.size());
   for (const Shape& shape : shapes) inputs.push_back({shape});
-  const passes::OwnedModule module = passes::specialize(selected->get(), inputs, model.state().variables()).module;
+  const HeldModule selected = model.compiler().source().select(withInputs(request, signature, inputs));
+  passes::requireSupported(selected->get());
+  const passes::OwnedModule module =
+      passes::specialize(selected->get(), inputs, model.state().variables(selected->get())).module;
   passes::lowerForExecution(*module, model.compiler().passOptions());
   OperationCounter counter;
   const double operations = std::min(counter.count(passes::entryOf(*module).getBody()), 0x1p62);
@@ -108,13 +110,15 @@ std::vector<Port> tensorsOf(mlir::func::FuncOp entry) {
   return tensors;
 }
 
-SignatureSummary summarizeSignature(Model& model, const Selection& selection, llvm::ArrayRef<NamedShape> shapes) {
+SignatureSummary summarizeSignature(Model& model, const Request& request, llvm::ArrayRef<NamedShape> shapes) {
   Source& source = model.compiler().source();
-  const HeldModule selected = source.hold(passes::select(source.module(), selection.signature, selection.outputs));
+  const HeldModule selected = source.select(request);
   SignatureSummary summary{.signature = Signature::of(passes::entryOf(selected->get())),
-                           .tensors = tensorsOf(passes::entryOf(source.module(), selection.signature))};
+                           .facts = source.facts(request.signature),
+                           .tensors = tensorsOf(passes::entryOf(source.module(request)->get(), request.signature))};
   try {
-    summary.workload = workloadOf(model, selected, sampleShapes(summary.signature, shapes));
+    passes::requireKnownOps(selected->get());
+    summary.workload = workloadOf(model, request, summary.signature, sampleShapes(summary.signature, shapes));
   } catch (const Error& error) {
     // Shapes that the user chose have to work.
     if (!shapes.empty() && passes::unsupportedOps(selected->get()).empty()) throw;
@@ -124,28 +128,54 @@ SignatureSummary summarizeSignature(Model& model, const Selection& selection, ll
   return summary;
 }
 
-void countOps(mlir::ModuleOp module, Summary& summary) {
-  // A subgraph that is both a signature and a callee has its nodes twice, so the locations are what is counted.
-  llvm::DenseSet<mlir::Location> nodes;
+/// What several modules of one model hold, with all that they share counted once.
+class Census {
+public:
+  explicit Census(Summary& summary) : summary_(summary) {}
+
+  void add(const HeldModule& module) {
+    if (llvm::is_contained(modules_, module)) return;
+    modules_.push_back(module);
+    for (passes::UnsupportedOp& op : passes::unsupportedOps(module->get()))
+      if (modules_.size() == 1 || !llvm::is_contained(summary_.unsupported, op)) summary_.unsupported.push_back(op);
+    for (hub::VariableOp variable : module->get().getOps<hub::VariableOp>())
+      if (variables_.insert(variable.getSymName()).second)
+        summary_.variables.push_back(Port::of(variable.getType(), {variable.getSymName().str()}));
+    countOps(module->get());
+    countWeights(module->get());
+  }
+
+private:
+  void countOps(mlir::ModuleOp module);
+  void countWeights(mlir::ModuleOp module);
+
+  Summary& summary_;
+  std::vector<HeldModule> modules_;
+  llvm::StringSet<> variables_;
+  /// A subgraph that is both a signature and a callee has its nodes twice, so the locations are what is counted.
+  llvm::DenseSet<mlir::Location> nodes_;
+  llvm::DenseSet<mlir::Attribute> weights_;
+};
+
+void Census::countOps(mlir::ModuleOp module) {
   module.walk([&](mlir::Operation* op) {
     if (mlir::isa<mlir::ModuleOp, mlir::func::FuncOp, mlir::func::ReturnOp, hub::ConstantOp, hub::LabelOp, hub::YieldOp,
                   hub::VariableOp>(op))
       return;
     const llvm::StringRef kind = hub::nodeKind(op->getLoc());
     if (kind.empty() && hub::nodeName(op->getLoc()).empty())
-      ++summary.ops[op->getName().getStringRef().str()];
-    else if (!kind.empty() && nodes.insert(op->getLoc()).second)
-      ++summary.ops[kind.str()];
+      ++summary_.ops[op->getName().getStringRef().str()];
+    else if (!kind.empty() && nodes_.insert(op->getLoc()).second)
+      ++summary_.ops[kind.str()];
   });
 }
 
-void countWeights(mlir::ModuleOp module, Summary& summary) {
-  llvm::DenseSet<mlir::Attribute> seen;
+void Census::countWeights(mlir::ModuleOp module) {
   module.walk([&](hub::ConstantOp constant) {
-    if (!seen.insert(constant.getValue()).second) return;
+    if (!weights_.insert(constant.getValue()).second) return;
     const DType type = hub::dtypeOf(constant.getResult());
     const int64_t count = elementCount(constant.getValue().getShapedType().getShape());
-    Summary::Weights& weights = summary.weights[nameOf(type).str()];
+    Summary::Weights& weights = summary_.weights[nameOf(type).str()];
     weights = {weights.tensors + 1, weights.elements + count, weights.bytes + count * sizeOf(type)};
     if (type != DType::String) return;
     const Tensor strings = hub::toTensor(constant.getValue());
@@ -156,25 +186,26 @@ void countWeights(mlir::ModuleOp module, Summary& summary) {
 } // namespace
 
 Summary summarize(Model& model, const Selection& selection, llvm::ArrayRef<NamedShape> shapes) {
-  mlir::ModuleOp module = model.compiler().source().module();
-  std::vector<std::string> keys;
-  for (mlir::func::FuncOp function : module.getOps<mlir::func::FuncOp>())
-    if (function.isPublic()) keys.push_back(function.getName().str());
+  Source& source = model.compiler().source();
+  Request request{selection.signature, selection.outputs};
+  for (const Feed& feed : selection.feeds) request.feeds.push_back({feed.name});
+  std::vector<std::string> keys = source.signatures();
   // Several signatures may have no default among them, which matters only if outputs or shapes are asked of it.
   const bool one = !selection.signature.empty() || !selection.outputs.empty();
-  if (one || !shapes.empty() || keys.size() < 2 || module->hasAttr(hub::kDefaultEntryAttribute)) {
-    const std::string first = passes::entryOf(module, selection.signature).getName().str();
+  if (one || !shapes.empty() || keys.empty()) {
+    const std::string first = passes::entryOf(source.module(request)->get(), selection.signature).getName().str();
     std::erase_if(keys, [&](const std::string& key) { return one || key == first; });
     keys.insert(keys.begin(), first);
   }
 
-  Summary summary{.unsupported = passes::unsupportedOps(module)};
-  for (const std::string& key : keys)
-    summary.signatures.push_back(summarizeSignature(model, {key, selection.outputs}, std::exchange(shapes, {})));
-  for (hub::VariableOp variable : module.getOps<hub::VariableOp>())
-    summary.variables.push_back(Port::of(variable.getType(), {variable.getSymName().str()}));
-  countOps(module, summary);
-  countWeights(module, summary);
+  Summary summary{.facts = source.facts()};
+  Census census(summary);
+  for (const std::string& key : keys) {
+    request.signature = key;
+    census.add(source.module(request));
+    summary.signatures.push_back(summarizeSignature(model, request, std::exchange(shapes, {})));
+    request.feeds.clear();
+  }
   return summary;
 }
 

@@ -21,6 +21,7 @@ struct Workload {
 
 struct SignatureSummary {
   Signature signature;
+  std::vector<Fact> facts;
   /// The inner tensors that can be fetched, in the order of their computation.
   std::vector<Port> tensors;
   /// Absent if the signature cannot be prepared for its shapes; `obstacle` then says why.
@@ -33,6 +34,7 @@ struct Summary {
     int64_t tensors = 0, elements = 0, bytes = 0;
   };
 
+  std::vector<Fact> facts;
   std::vector<SignatureSummary> signatures;
   std::vector<Port> variables;
   /// The number of source nodes by their op.

@@ -61,7 +61,7 @@ Variant::Variant(Compiler& compiler, HeldModule module, std::vector<size_t> vari
     } else {
       const HeldModule cluster = compiler.source().hold(passes::extract(function));
       deferred_[function] = std::make_unique<Variants>(
-          compiler, Variants::Origin{.module = [cluster] { return cluster->get(); },
+          compiler, Variants::Origin{.module = [cluster](llvm::ArrayRef<passes::Input>) { return cluster; },
                                      .decidingInputs = passes::shapeDecidingInputs(passes::entryOf(cluster->get())),
                                      .key = clusterKey,
                                      .stage = clusterStage});
@@ -112,11 +112,21 @@ void Variant::clearTimes() {
 }
 
 std::shared_ptr<Variant> Variants::select(llvm::ArrayRef<Tensor> inputs) {
-  std::vector<Shape> shapes = origin_.state ? origin_.state->shapes() : std::vector<Shape>();
-  for (const Tensor& input : inputs) shapes.emplace_back(input.shape());
-  Tensors values;
-  for (const unsigned position : origin_.decidingInputs) values.push_back(inputs[position]);
-  const Digest key = Digest::of(origin_.key, shapes, values);
+  std::vector<Shape> shapes;
+  std::vector<passes::Input> known;
+  for (const Tensor& input : inputs) known.push_back({shapes.emplace_back(input.shape())});
+  Digest key = Digest::of(origin_.key, shapes);
+  // A module that is imported with some values may turn out to need more.
+  const Needs* needs = nullptr;
+  for (llvm::ArrayRef<unsigned> deciding = origin_.decidingInputs; needs == nullptr || !deciding.empty();
+       deciding = needs->values) {
+    for (const unsigned position : deciding) {
+      known[position].value = inputs[position].clone();
+      key = Digest::of(key, position, inputs[position]);
+    }
+    needs = &needsOf(known, origin_.dependsOnInputs ? key : origin_.key);
+  }
+  if (origin_.state != nullptr) key = Digest::of(key, origin_.state->shapes(needs->slots));
 
   const auto found = llvm::find_if(recent_, [&](const auto& entry) { return entry.first == key; });
   if (found != recent_.end()) {
@@ -124,21 +134,44 @@ std::shared_ptr<Variant> Variants::select(llvm::ArrayRef<Tensor> inputs) {
     return recent_.front().second;
   }
   if (recent_.size() == kCapacity) recent_.pop_back();
-  std::vector<passes::Input> known;
-  for (const Tensor& input : inputs) known.push_back({Shape(input.shape())});
-  for (const unsigned position : origin_.decidingInputs) known[position].value = inputs[position].clone();
-  recent_.emplace_front(key, build(known, key));
+  recent_.emplace_front(key, build(known, needs->slots, key));
   compiler_.source().releaseDeadWeights();
   return recent_.front().second;
 }
 
-std::shared_ptr<Variant> Variants::build(llvm::ArrayRef<passes::Input> inputs, const Digest& key) {
-  if (Compiled cached = compiler_.load(key); cached.executable) return std::make_shared<Variant>(std::move(cached));
+const Variants::Needs& Variants::needsOf(llvm::ArrayRef<passes::Input> inputs, const Digest& key) {
+  if (const auto found = needs_.find({key.low, key.high}); found != needs_.end()) return found->second;
+  HeldModule held;
+  const auto module = [&] { return held ? held : held = origin_.module(inputs); };
+  Needs needs;
+  if (origin_.dependsOnInputs)
+    needs.values = compiler_.cache().remember(Digest::of(key, std::string("values")), [&] {
+      std::vector<unsigned> positions = passes::shapeDecidingInputs(passes::entryOf(module()->get()));
+      std::erase_if(positions, [&](unsigned position) { return static_cast<bool>(inputs[position].value); });
+      return positions;
+    });
+  if (origin_.state != nullptr && needs.values.empty()) needs.slots = origin_.state->slotsOf(key, module);
+  if (needs_.size() >= kCapacity * kCapacity) needs_.clear();
+  return needs_[{key.low, key.high}] = std::move(needs);
+}
+
+std::shared_ptr<Variant> Variants::build(llvm::ArrayRef<passes::Input> inputs, const State::Slots& slots,
+                                         const Digest& key) {
+  const auto inSlots = [&](std::vector<size_t> variables) {
+    for (size_t& variable : variables) variable = slots[variable];
+    return variables;
+  };
+  const auto whole = [&](Compiled compiled) {
+    return std::make_shared<Variant>(Compiled{std::move(compiled.executable), inSlots(compiled.variables)});
+  };
+  if (Compiled cached = compiler_.load(key); cached.executable) return whole(std::move(cached));
 
   const std::string stage = built_++ == 0 ? origin_.stage : within(origin_.stage, format("variant{}", built_));
-  const mlir::ModuleOp selected = origin_.module();
-  auto [specialized, variables] = passes::specialize(
-      selected, inputs, origin_.state ? origin_.state->variables() : std::vector<passes::Variable>());
+  const HeldModule selected = origin_.module(inputs);
+  passes::requireSupported(selected->get());
+  auto [specialized, variables] =
+      passes::specialize(selected->get(), inputs,
+                         origin_.state ? origin_.state->variables(selected->get()) : std::vector<passes::Variable>());
   const HeldModule held = compiler_.source().hold(std::move(specialized));
   const mlir::ModuleOp module = held->get();
   passes::lowerForExecution(module, compiler_.passOptions(stage));
@@ -146,9 +179,9 @@ std::shared_ptr<Variant> Variants::build(llvm::ArrayRef<passes::Input> inputs, c
   if (compiler_.options().engine == Engine::Jit) {
     passes::splitIntoClusters(module, codegen::isCompilable, /*defer=*/origin_.state != nullptr);
     if (mlir::func::FuncOp entry = passes::entryOf(module); entry->hasAttr(passes::kCompiledAttribute))
-      return std::make_shared<Variant>(compiler_.compile(key, entry, std::move(variables), stage));
+      return whole(compiler_.compile(key, entry, std::move(variables), stage));
   }
-  return std::make_shared<Variant>(compiler_, held, std::move(variables), key, stage);
+  return std::make_shared<Variant>(compiler_, held, inSlots(std::move(variables)), key, stage);
 }
 
 std::vector<Profile::InterpretedOp> interpretedOps(mlir::ModuleOp module, const OpTimes& times) {

@@ -8,6 +8,7 @@
 
 #include <functional>
 #include <list>
+#include <map>
 
 namespace tensmith::driver {
 
@@ -25,7 +26,7 @@ public:
 
   /// Null unless everything is compiled.
   loader::Executable* whole() const { return whole_.get(); }
-  /// Those that follow the entry point's own arguments and results.
+  /// The slots of the variables that follow the entry point's own arguments and results.
   llvm::ArrayRef<size_t> variables() const { return variables_; }
 
   /// Leaves the arguments as they are. Results may share storage with them, with each other and with constants.
@@ -53,10 +54,12 @@ public:
   static constexpr size_t kCapacity = 16;
 
   struct Origin {
-    /// Gives the selected module. It is not called while the cache has whole programs.
-    std::function<mlir::ModuleOp()> module;
+    /// Gives the selected module for some inputs. It is not called while the cache has whole programs.
+    std::function<HeldModule(llvm::ArrayRef<passes::Input>)> module;
     /// See passes::shapeDecidingInputs.
     std::vector<unsigned> decidingInputs;
+    /// Whether the module, and with it the deciding inputs and the variables, may differ from one call to the next.
+    bool dependsOnInputs = false;
     Digest key;
     /// Null for a deferred cluster, which has no variables and defers nothing further.
     State* state = nullptr;
@@ -72,11 +75,21 @@ public:
   Variant* latest() const { return recent_.empty() ? nullptr : recent_.front().second.get(); }
 
 private:
-  std::shared_ptr<Variant> build(llvm::ArrayRef<passes::Input> inputs, const Digest& key);
+  /// What the module for some inputs needs besides them.
+  struct Needs {
+    /// Further inputs whose values decide the module. Only if there are none are its slots known.
+    std::vector<unsigned> values;
+    State::Slots slots;
+  };
+
+  /// `key` covers all that the module depends on.
+  const Needs& needsOf(llvm::ArrayRef<passes::Input> inputs, const Digest& key);
+  std::shared_ptr<Variant> build(llvm::ArrayRef<passes::Input> inputs, const State::Slots& slots, const Digest& key);
 
   Compiler& compiler_;
   Origin origin_;
   std::list<std::pair<Digest, std::shared_ptr<Variant>>> recent_;
+  std::map<std::pair<uint64_t, uint64_t>, Needs> needs_;
   int64_t built_ = 0;
 };
 

@@ -38,10 +38,17 @@ std::vector<std::string> labelsOf(mlir::func::FuncOp entry);
 struct UnsupportedOp {
   /// `reason` is empty for an op that is simply unknown.
   std::string kind, node, reason;
+  /// The name under which to feed past it; empty if there is none.
+  std::string feed;
+
+  bool operator==(const UnsupportedOp&) const = default;
 };
 
+/// Without those that only wait for the shapes or values of inputs (hub::kPendingAttribute).
 std::vector<UnsupportedOp> unsupportedOps(mlir::ModuleOp module);
 /// Throws an error that lists them all.
+void requireKnownOps(mlir::ModuleOp module);
+/// Throws for those that wait as well.
 void requireSupported(mlir::ModuleOp module);
 
 //===--- State ---===//
@@ -53,13 +60,14 @@ struct Variable {
   bool changes = true;
 };
 
-/// Each variable of the model, as its initialiser leaves it. Values may share storage with constants and with each
-/// other, so clone them before writing in place.
+/// Each variable of a whole or a selected module, as its initialiser leaves it. Values may share storage with constants
+/// and with each other, so clone them before writing in place.
 std::vector<Variable> initialState(mlir::ModuleOp model, const Options& options = {});
 
 //===--- Specialisation ---===//
 
-/// The positions of the small integer inputs whose values decide a shape, in a selected module's entry.
+/// The positions of the small inputs whose values decide a shape or how an op is imported, in a selected module's
+/// entry.
 std::vector<unsigned> shapeDecidingInputs(mlir::func::FuncOp entry);
 
 struct Input {

@@ -3,11 +3,14 @@
 #include "passes/Core.h"
 #include "passes/Pipeline.h"
 #include "passes/Rewrite.h"
+#include "passes/Variables.h"
 
 namespace tensmith::passes {
 namespace {
 
 using mlir::func::FuncOp;
+
+constexpr size_t kMostFeedsAdvised = 8;
 
 /// "'a', 'b' and 3 more".
 std::string listed(llvm::ArrayRef<std::string> names, size_t most = 12) {
@@ -87,6 +90,37 @@ void chooseOutputs(FuncOp entry, llvm::ArrayRef<std::string> names) {
   entry.setAllResultAttrs(attributes);
 }
 
+std::vector<UnsupportedOp> opaqueOps(mlir::ModuleOp module, bool pending) {
+  std::vector<UnsupportedOp> ops;
+  for (hub::OpaqueOp op : opsIn<hub::OpaqueOp>(module)) {
+    const auto feed = op->getAttrOfType<mlir::StringAttr>(hub::kFeedAttribute);
+    if (op->hasAttr(hub::kPendingAttribute) == pending)
+      ops.push_back({op.getSourceOp().str(), hub::nodeName(op.getLoc()).str(), op.getReason().value_or("").str(),
+                     feed ? feed.str() : ""});
+  }
+  return ops;
+}
+
+void refuse(llvm::ArrayRef<UnsupportedOp> ops, llvm::StringRef verdict) {
+  if (ops.empty()) return;
+  std::map<std::pair<std::string, std::string>, std::vector<std::string>> nodes;
+  std::vector<std::string> flags;
+  for (const UnsupportedOp& op : ops) {
+    nodes[{op.kind, op.reason}].push_back(op.node);
+    if (!op.feed.empty()) flags.push_back(format("--input {}=...", op.feed));
+  }
+  std::vector<std::string> parts;
+  parts.reserve(nodes.size());
+  for (const auto& [cause, names] : nodes)
+    parts.push_back(
+        format("{} ({}{}{})", cause.first, listed(names, 3), cause.second.empty() ? "" : ": ", cause.second));
+  const std::string advice =
+      flags.empty() || flags.size() > kMostFeedsAdvised
+          ? ""
+          : format("; feed past {} with {}", ops.size() == 1 ? "it" : "them", llvm::join(flags, " "));
+  fail("{} {} {}: {}{}", ops.size(), ops.size() == 1 ? "op is" : "ops are", verdict, llvm::join(parts, ", "), advice);
+}
+
 } // namespace
 
 FuncOp entryOf(mlir::ModuleOp module, llvm::StringRef signature) {
@@ -114,6 +148,10 @@ FuncOp entryOf(mlir::ModuleOp module, llvm::StringRef signature) {
 OwnedModule select(mlir::ModuleOp model, llvm::StringRef signature, llvm::ArrayRef<std::string> outputs) {
   OwnedModule module = model.clone();
   FuncOp entry = entryOf(*module, signature);
+  const llvm::DenseSet<mlir::StringAttr> changing = changingVariables(*module);
+  for (hub::VariableOp variable : module->getOps<hub::VariableOp>())
+    if (changing.contains(variable.getSymNameAttr()))
+      variable->setAttr(hub::kChangesAttribute, mlir::UnitAttr::get(model.getContext()));
   for (FuncOp function : module->getOps<FuncOp>())
     if (function != entry) function.setPrivate();
   (*module)->setAttr(hub::kDefaultEntryAttribute, mlir::FlatSymbolRefAttr::get(entry.getSymNameAttr()));
@@ -133,24 +171,16 @@ std::vector<std::string> labelsOf(FuncOp entry) {
   return labels;
 }
 
-std::vector<UnsupportedOp> unsupportedOps(mlir::ModuleOp module) {
-  std::vector<UnsupportedOp> ops;
-  for (hub::OpaqueOp op : opsIn<hub::OpaqueOp>(module))
-    ops.push_back({op.getSourceOp().str(), hub::nodeName(op.getLoc()).str(), op.getReason().value_or("").str()});
-  return ops;
-}
+std::vector<UnsupportedOp> unsupportedOps(mlir::ModuleOp module) { return opaqueOps(module, /*pending=*/false); }
+
+void requireKnownOps(mlir::ModuleOp module) { refuse(unsupportedOps(module), "not supported"); }
 
 void requireSupported(mlir::ModuleOp module) {
-  const std::vector<UnsupportedOp> ops = unsupportedOps(module);
-  if (ops.empty()) return;
-  std::map<std::pair<std::string, std::string>, std::vector<std::string>> nodes;
-  for (const UnsupportedOp& op : ops) nodes[{op.kind, op.reason}].push_back(op.node);
-  std::vector<std::string> parts;
-  parts.reserve(nodes.size());
-  for (const auto& [cause, names] : nodes)
-    parts.push_back(
-        format("{} ({}{}{})", cause.first, listed(names, 3), cause.second.empty() ? "" : ": ", cause.second));
-  fail("{} {} not supported: {}", ops.size(), ops.size() == 1 ? "op is" : "ops are", llvm::join(parts, ", "));
+  requireKnownOps(module);
+  std::vector<UnsupportedOp> waiting = opaqueOps(module, /*pending=*/true);
+  const auto onlyFollows = [](const UnsupportedOp& op) { return op.reason.empty(); };
+  if (!llvm::all_of(waiting, onlyFollows)) std::erase_if(waiting, onlyFollows);
+  refuse(waiting, "not supported with what is known of the inputs");
 }
 
 } // namespace tensmith::passes

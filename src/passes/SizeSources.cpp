@@ -1,6 +1,7 @@
 #include "passes/SizeSources.h"
 
 #include "dialects/hub/ShapeRule.h"
+#include "dialects/hub/Signature.h"
 #include "passes/Pipeline.h"
 #include "passes/Rewrite.h"
 
@@ -60,8 +61,9 @@ std::vector<unsigned> shapeDecidingInputs(mlir::func::FuncOp entry) {
   const llvm::DenseSet<Value> sources = sizeSources(entry);
   std::vector<unsigned> positions;
   for (const mlir::BlockArgument argument : entry.getArguments())
-    if (sources.contains(argument) && isInteger(hub::dtypeOf(argument)) && !hub::isQuantized(argument) &&
-        mayBeSizes(argument))
+    if (entry.getArgAttr(argument.getArgNumber(), hub::kWantedAttribute) ||
+        (sources.contains(argument) && isInteger(hub::dtypeOf(argument)) && !hub::isQuantized(argument) &&
+         mayBeSizes(argument)))
       positions.push_back(argument.getArgNumber());
   return positions;
 }

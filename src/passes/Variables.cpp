@@ -151,6 +151,22 @@ std::vector<mlir::StringAttr> variablesUsedIn(Operation* root) {
   return {names.begin(), names.end()};
 }
 
+llvm::DenseSet<mlir::StringAttr> changingVariables(mlir::ModuleOp module) {
+  llvm::DenseSet<mlir::StringAttr> names;
+  for (hub::VariableOp variable : module.getOps<hub::VariableOp>())
+    if (variable->hasAttr(hub::kChangesAttribute)) names.insert(variable.getSymNameAttr());
+  const mlir::SymbolTable symbols(module);
+  llvm::SetVector<Operation*> reached;
+  for (auto function : module.getOps<mlir::func::FuncOp>())
+    if (function.isPublic()) reached.insert(function);
+  for (size_t i = 0; i < reached.size(); ++i) {
+    names.insert_range(assignedIn(reached[i]));
+    for (mlir::func::CallOp call : opsIn<mlir::func::CallOp>(reached[i]))
+      if (Operation* callee = symbols.lookup(call.getCallee())) reached.insert(callee);
+  }
+  return names;
+}
+
 void threadVariables(mlir::func::FuncOp function, Bindings& bindings) {
   for (hub::CompositeOp op : opsIn<hub::CompositeOp>(function))
     if (!variablesUsedIn(op).empty()) replaceByRegion(op, op.getDecomposition(), op.getInputs());
@@ -167,10 +183,7 @@ std::vector<Variable> initialState(mlir::ModuleOp model, const Options& options)
   if (const auto name = model->getAttrOfType<mlir::FlatSymbolRefAttr>(hub::kInitializerAttribute))
     runInitializer(model, name.getValue(), state, options);
 
-  const OwnedModule signatures = model.clone();
-  signatures.get()->removeAttr(hub::kInitializerAttribute);
-  inlineCalls(*signatures);
-  const Names assigned = assignedIn(*signatures);
+  const llvm::DenseSet<mlir::StringAttr> assigned = changingVariables(model);
   for (Variable& variable : state)
     variable.changes = assigned.contains(mlir::StringAttr::get(model.getContext(), variable.name));
   return state;

@@ -17,4 +17,7 @@ std::vector<mlir::StringAttr> variablesUsedIn(mlir::Operation* root);
 /// inferred.
 void threadVariables(mlir::func::FuncOp function, Bindings& bindings);
 
+/// The variables that some signature assigns.
+llvm::DenseSet<mlir::StringAttr> changingVariables(mlir::ModuleOp module);
+
 } // namespace tensmith::passes

@@ -142,7 +142,7 @@ TEST_F(Jit, CachesClustersAndDeferredClusters) {
 TEST_F(Jit, ProgramsWithTheSameWeightsShareThem) {
   Model model(pathOf("loop"));
   Compiler& compiler = model.compiler();
-  const mlir::func::FuncOp entry = passes::entryOf(compiler.source().module());
+  const mlir::func::FuncOp entry = passes::entryOf(compiler.source().module()->get());
   const Compiled compiled = compiler.compile(Digest::of(1), entry, {}, "");
   const Compiled loaded = compiler.load(Digest::of(1));
   EXPECT_GT(compiled.executable->weightBytes(), 0);

@@ -1,6 +1,7 @@
 #include "Arguments.h"
 
 #include <algorithm>
+#include <ranges>
 
 namespace tensmith::cli {
 namespace {
@@ -36,6 +37,10 @@ std::pair<std::string, std::string> splitAssignment(Text text) {
 void Arguments::declareModel(Flags& flags) {
   flags.text("MODEL", "", model, "A model in any format that Tensmith reads").required();
   flags.text("--signature", "KEY", signature, "The entry point (default: serving_default, else the first)");
+  const auto addTags = [this](Text tags) {
+    for (const auto tag : std::views::split(tags, ',')) options.tags.emplace_back(tag.begin(), tag.end());
+  };
+  flags.each("--tags", "A,B", addTags, "The graph of a SavedModel that has several (default: serve)");
   flags.each(
       "--output", "NAME", [this](Text name) { outputs.push_back(name); },
       "An output or an inner tensor to compute; repeat it for several");

@@ -1,6 +1,5 @@
 // The tensmith program. Whatever goes wrong becomes a line on stderr and an exit status.
 #include "commands/Commands.h"
-#include "dialects/tfl/Dialect.h"
 #include "passes/Opt.h"
 
 #include <llvm/Support/ErrorHandling.h>
@@ -42,7 +41,7 @@ int dispatch(int argc, char** argv) {
     std::string name = "tensmith opt";
     argv[1] = name.data();
     mlir::DialectRegistry registry;
-    registry.insert<tfl::TflDialect>();
+    driver::registerEdgeDialects(registry);
     return passes::runOpt(argc - 1, argv + 1, registry);
   }
   const int status = runCommand(kCommands, argc, argv);

@@ -15,5 +15,14 @@ inline constexpr llvm::StringLiteral kDefaultEntryAttribute = "hub.default_entry
 inline constexpr llvm::StringLiteral kInitializerAttribute = "hub.initializer";
 /// On an argument: the index of the result that is its value in the next run. The two may share one buffer.
 inline constexpr llvm::StringLiteral kCarriedAttribute = "hub.carried_by";
+/// On an argument, a unit: some op can only be imported once the value of this input is known.
+inline constexpr llvm::StringLiteral kWantedAttribute = "hub.value_wanted";
+/// On a variable, a unit: a signature that is not in this module assigns it.
+inline constexpr llvm::StringLiteral kChangesAttribute = "hub.changes";
+/// On an opaque op, a unit: it could be imported if more were known of the inputs. It has no reason if it only follows
+/// another opaque op.
+inline constexpr llvm::StringLiteral kPendingAttribute = "hub.pending";
+/// On an opaque op, a string: the name under which its result can be fed.
+inline constexpr llvm::StringLiteral kFeedAttribute = "hub.feed";
 
 } // namespace tensmith::hub

@@ -2,8 +2,8 @@
 // sees the shapes and the constants of that place.
 #pragma once
 
+#include "import/Variables.h"
 #include "import/tflite/Node.h"
-#include "import/tflite/Variables.h"
 
 #include <mlir/IR/IRMapping.h>
 #include <mlir/IR/OwningOpRef.h>

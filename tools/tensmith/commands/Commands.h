@@ -13,6 +13,7 @@ Action declareBench(Flags& flags);
 Action declareCompare(Flags& flags);
 Action declareOps(Flags& flags);
 
+/// With a feed for each --input, and one with its shape for each --shape.
 driver::Selection selectionOf(const Arguments& arguments);
 std::vector<driver::NamedShape> shapesOf(const Arguments& arguments);
 /// A tensor for each of the signature's inputs, absent where there is no --input.

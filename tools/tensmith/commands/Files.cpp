@@ -20,7 +20,17 @@ std::vector<NamedTensor> readInput(const Arguments::Input& input) {
 
 } // namespace
 
-driver::Selection selectionOf(const Arguments& arguments) { return {arguments.signature, arguments.outputs}; }
+driver::Selection selectionOf(const Arguments& arguments) {
+  driver::Selection selection{arguments.signature, arguments.outputs};
+  for (const Arguments::Input& input : arguments.inputs) {
+    if (!input.name.empty())
+      selection.feeds.push_back({input.name});
+    else
+      for (const NamedTensor& array : readInput(input)) selection.feeds.push_back({array.name});
+  }
+  for (const auto& [name, shape] : shapesOf(arguments)) selection.feeds.push_back({name, shape});
+  return selection;
+}
 
 std::vector<driver::NamedShape> shapesOf(const Arguments& arguments) {
   std::vector<driver::NamedShape> shapes;

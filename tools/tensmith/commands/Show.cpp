@@ -28,8 +28,25 @@ json::Value jsonPort(const Port& port) {
   return object;
 }
 
+json::Value jsonFacts(llvm::ArrayRef<driver::Fact> facts) {
+  return jsonList(facts, [](const driver::Fact& fact) {
+    return json::Object{{"name", jsonText(fact.name)}, {"value", jsonText(fact.value)}};
+  });
+}
+
+void printFacts(llvm::ArrayRef<driver::Fact> facts) {
+  for (const auto& [name, value] : facts) printLine("  {}: {}", printable(name), printable(value));
+}
+
+size_t bytesOf(const driver::Source& source) {
+  size_t bytes = 0;
+  for (const driver::File& file : source.files()) bytes += file->bytes().size();
+  return bytes;
+}
+
 json::Value jsonSignature(const driver::SignatureSummary& summary) {
   json::Object object{{"key", jsonText(summary.signature.key)},
+                      {"facts", jsonFacts(summary.facts)},
                       {"inputs", jsonList(summary.signature.inputs, jsonPort)},
                       {"outputs", jsonList(summary.signature.outputs, jsonPort)},
                       {"tensors", jsonList(summary.tensors, jsonPort)}};
@@ -53,7 +70,8 @@ json::Value jsonSummary(const driver::Source& source, const driver::Summary& sum
     return json::Object{{"op", jsonText(op.kind)}, {"node", jsonText(op.node)}, {"reason", jsonText(op.reason)}};
   };
   return json::Object{{"format", source.formatName()},
-                      {"file_bytes", source.file().bytes().size()},
+                      {"file_bytes", bytesOf(source)},
+                      {"facts", jsonFacts(summary.facts)},
                       {"signatures", jsonList(summary.signatures, jsonSignature)},
                       {"variables", jsonList(summary.variables, jsonPort)},
                       {"ops", std::move(ops)},
@@ -82,6 +100,7 @@ void printSignature(const driver::SignatureSummary& summary, bool tensors) {
   addPorts(table, "output", summary.signature.outputs);
   if (tensors) addPorts(table, "tensor", summary.tensors);
   table.print(2);
+  printFacts(summary.facts);
   if (!tensors && !summary.tensors.empty())
     printLine("  inner tensors: {} (--tensors lists them)", summary.tensors.size());
   if (!summary.workload) return printLine("  cannot be prepared: {}", printable(summary.obstacle));
@@ -97,7 +116,8 @@ void printSection(llvm::StringRef title, const Table& table) {
 
 void printSummary(const driver::Source& source, const driver::Summary& summary, bool tensors) {
   printLine("{}: {}, {}", source.file().path(), source.formatName(),
-            quantity(static_cast<double>(source.file().bytes().size()), "B"));
+            quantity(static_cast<double>(bytesOf(source)), "B"));
+  printFacts(summary.facts);
   for (const driver::SignatureSummary& signature : summary.signatures) printSignature(signature, tensors);
 
   Table state("llll"), ops("rl"), weights("lrrr"), unsupported("lll");
@@ -109,7 +129,7 @@ void printSummary(const driver::Source& source, const driver::Summary& summary, 
   for (const auto& [type, sum] : summary.weights)
     weights.add({type, counted(sum.tensors, "tensor"), counted(sum.elements, "value"),
                  quantity(static_cast<double>(sum.bytes), "B")});
-  for (const auto& [kind, node, reason] : summary.unsupported) unsupported.add({kind, node, reason});
+  for (const passes::UnsupportedOp& op : summary.unsupported) unsupported.add({op.kind, op.node, op.reason});
   printSection("state", state);
   printSection("ops", ops);
   printSection("weights", weights);

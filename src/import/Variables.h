@@ -7,7 +7,7 @@
 
 #include <optional>
 
-namespace tensmith::import::lite {
+namespace tensmith::import {
 
 /// A file does not state the type of a resource variable, so it is learnt from what is assigned. If an assignment
 /// widens a type that a read has already used, the model is imported again; the types survive that.
@@ -42,4 +42,4 @@ private:
   bool stale_ = false;
 };
 
-} // namespace tensmith::import::lite
+} // namespace tensmith::import

@@ -1,11 +1,11 @@
-#include "import/tflite/Variables.h"
+#include "import/Variables.h"
 
 #include "dialects/hub/Types.h"
 #include "support/Error.h"
 
 #include <mlir/IR/TypeUtilities.h>
 
-namespace tensmith::import::lite {
+namespace tensmith::import {
 
 void Variables::startRound(mlir::ModuleOp module) {
   symbols_.emplace(module);
@@ -54,4 +54,4 @@ const std::string& Variables::resourceOf(int64_t handle) const {
   return resources_[handle];
 }
 
-} // namespace tensmith::import::lite
+} // namespace tensmith::import

@@ -1,0 +1,81 @@
+// The table of formats, and the table of the dialects that they are read into.
+#include "dialects/tfl/Dialect.h"
+#include "driver/MlirText.h"
+#include "driver/Source.h"
+#include "formats/tflite/Reader.h"
+#include "import/Import.h"
+#include "support/Error.h"
+
+namespace tensmith::driver {
+namespace {
+
+using passes::OwnedModule;
+using Read = OwnedModule (*)(const File& file, mlir::MLIRContext& context);
+
+/// A dialect whose modules are imported whole, whatever is asked of them.
+struct Dialect {
+  llvm::StringLiteral name;
+  OwnedModule (*import)(mlir::ModuleOp edge);
+};
+
+constexpr Dialect kHub{"hub", [](mlir::ModuleOp hub) { return OwnedModule(hub.clone()); }};
+/// A module is of the first of these of which it has an op.
+constexpr Dialect kDialects[] = {
+    {"tfl", import::fromTflite},
+};
+
+class WholeModel final : public Frontend {
+public:
+  WholeModel(Source& source, Read read, OwnedModule edge, const Dialect& dialect)
+      : source_(source), read_(read), edge_(source.hold(std::move(edge))), dialect_(dialect) {}
+
+  llvm::StringRef dialect() const override { return dialect_.name; }
+  OwnedModule edge(const Request&) override {
+    return edge_ ? OwnedModule(edge_->get().clone()) : read_(source_.files().front(), source_.context());
+  }
+  OwnedModule import(const Request&) override {
+    // The edge module is let go with those of its constants that the hub does not share.
+    const HeldModule whole = edge_ ? std::move(edge_) : source_.hold(edge({}));
+    return dialect_.import(whole->get());
+  }
+
+private:
+  Source& source_;
+  Read read_;
+  HeldModule edge_;
+  const Dialect& dialect_;
+};
+
+/// Opens a format that is read into one module. `fallback` is the dialect of a module whose ops do not tell.
+template <Read read, const Dialect* fallback = &kHub>
+std::unique_ptr<Frontend> openWith(Source& source) {
+  OwnedModule edge = read(source.files().front(), source.context());
+  llvm::StringSet<> used;
+  edge->walk([&](mlir::Operation* op) { used.insert(op->getName().getDialectNamespace()); });
+  const Dialect* found = llvm::find_if(kDialects, [&](const Dialect& row) { return used.contains(row.name); });
+  return std::make_unique<WholeModel>(source, read, std::move(edge), found == std::end(kDialects) ? *fallback : *found);
+}
+
+OwnedModule readTflite(const File& file, mlir::MLIRContext& context) { return tflite::read(file, context); }
+
+/// A file is of the first format that recognises it.
+constexpr Format kFormats[] = {
+    {"tflite", [](const MappedFile& file) { return tflite::isTflite(file.bytes()); }, openWith<readTflite, kDialects>},
+    {"mlir", isMlirText, openWith<parseMlirText>},
+};
+
+} // namespace
+
+File openModel(const std::string& path) { return MappedFile::open(path); }
+
+const Format& formatOf(const MappedFile& file) {
+  for (const Format& candidate : kFormats)
+    if (candidate.recognizes(file)) return candidate;
+  const auto names = llvm::map_range(kFormats, [](const Format& known) { return known.name; });
+  fail("'{}' ({} bytes) is not a model: its content is in none of the formats {}", file.path(), file.bytes().size(),
+       llvm::join(llvm::to_vector(names), ", "));
+}
+
+void registerEdgeDialects(mlir::DialectRegistry& registry) { registry.insert<tfl::TflDialect>(); }
+
+} // namespace tensmith::driver

@@ -1,0 +1,30 @@
+// What is asked of a model: which entry point, what is fed to it, and what is fetched.
+#pragma once
+
+#include "support/Tensor.h"
+
+#include <optional>
+#include <string>
+#include <vector>
+
+namespace tensmith::import {
+
+struct Feed {
+  /// One of an input's names, or `argN`. In a TensorFlow graph, any `node[:N]`, which then becomes an input.
+  std::string name;
+  /// May hold kFree.
+  std::optional<Shape> shape;
+  /// If present, the model is imported with this in the input's place.
+  Tensor value;
+};
+
+struct Request {
+  /// Empty for the model's default.
+  std::string signature;
+  /// Names of outputs or of inner tensors; none for the signature's own.
+  std::vector<std::string> outputs;
+  /// Several may speak of one input. A name that the model does not have is ignored.
+  std::vector<Feed> feeds;
+};
+
+} // namespace tensmith::import
