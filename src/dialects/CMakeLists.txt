@@ -1,2 +1,3 @@
 add_subdirectory(hub)
 add_subdirectory(tfl)
+add_subdirectory(stablehlo)

@@ -1,4 +1,5 @@
 // The table of formats, and the table of the dialects that they are read into.
+#include "dialects/stablehlo/Dialect.h"
 #include "dialects/tfl/Dialect.h"
 #include "driver/MlirText.h"
 #include "driver/Source.h"
@@ -76,6 +77,9 @@ const Format& formatOf(const MappedFile& file) {
        llvm::join(llvm::to_vector(names), ", "));
 }
 
-void registerEdgeDialects(mlir::DialectRegistry& registry) { registry.insert<tfl::TflDialect>(); }
+void registerEdgeDialects(mlir::DialectRegistry& registry) {
+  registry.insert<tfl::TflDialect>();
+  hlo::registerDialects(registry);
+}
 
 } // namespace tensmith::driver

@@ -1,0 +1,1 @@
+tensmith_library(stablehlo PCH hub LINKS tensmith-hub)
