@@ -37,6 +37,11 @@ int64_t termsOf(Operation* op) {
   return elementCount(hub::shapeOf(op->getOperand(1)).drop_front());
 }
 
+bool alwaysHolds(hub::CheckOp op) {
+  const Tensor condition = hub::constantOf(op.getCondition());
+  return condition && condition.type() == DType::Bool && !llvm::is_contained(condition.values<bool>(), false);
+}
+
 /// Keeps a small model from making a huge one, or from running for minutes in the compiler.
 class Budget {
 public:
@@ -94,6 +99,7 @@ private:
       if (isPending(operand.get()) && needsConstant(operand)) demand(operand.get().getDefiningOp());
     if (auto loop = mlir::dyn_cast<hub::WhileOp>(op)) return visitLoop(loop);
     if (auto branch = mlir::dyn_cast<hub::IfOp>(op)) return visitBranch(branch);
+    if (auto check = mlir::dyn_cast<hub::CheckOp>(op); check && alwaysHolds(check)) return erase(op);
     if (auto composite = mlir::dyn_cast<hub::CompositeOp>(op)) visitDecomposition(composite);
     hub::inferResultShapes(op);
     if (!reference::canEvaluate(op)) return;

@@ -50,7 +50,7 @@ bool isSupported(mlir::Operation* op) {
       .Case([](PadOp pad) { return !isEmpty(pad.getInput()); })
       .Case<ConstantOp, LookupOp, ReduceOp, ArgReduceOp, SoftmaxOp, ResizeOp, ReshapeOp, BitcastOp, TransposeOp,
             BroadcastOp, SliceOp, ConcatOp, DynamicSliceOp, UpdateSliceOp, GatherOp, GatherNdOp, ScatterNdOp, WhileOp,
-            IfOp, YieldOp>([](auto) { return true; })
+            IfOp, YieldOp, CheckOp>([](auto) { return true; })
       .Default(false);
 }
 

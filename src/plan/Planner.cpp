@@ -40,7 +40,7 @@ public:
       else
         llvm::TypeSwitch<mlir::Operation*>(group.anchor)
             .Case<LookupOp, ConvOp, PoolOp, DenseOp, MatmulOp, ReduceOp>([&](auto op) { plan(op, group); })
-            .Case<ConcatOp, UpdateSliceOp, ScatterNdOp, WhileOp, IfOp>([&](auto op) { plan(op); })
+            .Case<ConcatOp, UpdateSliceOp, ScatterNdOp, WhileOp, IfOp, CheckOp>([&](auto op) { plan(op); })
             .Default([](mlir::Operation* op) { fail("{} cannot be compiled", describeNode(op)); });
     }
     placement_.advanceTo(static_cast<int>(grouping_.groups().size()));
@@ -143,6 +143,18 @@ private:
       return lifted;
     });
     scheduleReduction(schedule_, std::move(draft), std::move(reduction), op.getAxes());
+  }
+
+  /// A kernel keeps only what it stores, so the outcome is written to scratch memory.
+  void plan(CheckOp op) {
+    const View condition = viewOf(op.getCondition());
+    Draft draft(condition.shape);
+    Formula formula(schedule_, draft);
+    const std::string message = format("{}: {}", describeNode(op), op.getMessage());
+    formula.store(formula.require(formula.load(condition), message, formula.integer(DType::U8, 1), 0),
+                  schedule_.scratch(DType::U8, condition.shape));
+    draft.kernel.expression = formula.finish();
+    scheduleMap(schedule_, std::move(draft));
   }
 
   void plan(ConcatOp op) {

@@ -108,7 +108,9 @@ private:
       return run(isTrue(operands[0]) ? branch.getThenBranch() : branch.getElseBranch(), {});
     if (auto composite = mlir::dyn_cast<hub::CompositeOp>(op)) return run(composite.getDecomposition(), operands);
     if (auto call = mlir::dyn_cast<mlir::func::CallOp>(op)) return this->call(call, operands);
-    Tensors results = evaluate(op, operands);
+    auto check = mlir::dyn_cast<hub::CheckOp>(op);
+    if (check && llvm::is_contained(operands[0].values<bool>(), false)) fail("{}", check.getMessage());
+    Tensors results = check ? Tensors() : evaluate(op, operands);
     if (hooks_.opDone) hooks_.opDone(op, results);
     return results;
   }

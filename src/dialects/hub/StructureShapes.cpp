@@ -82,6 +82,11 @@ ResultShapes composite(CompositeOp op, const Operands&) {
   return either(op, values, values);
 }
 
+ResultShapes check(CheckOp op, const Operands&) {
+  checkElementType(op.getCondition(), DType::Bool, "the condition");
+  return {};
+}
+
 ResultShapes variable(VariableOp op, const Operands&) {
   if (!mlir::isa<mlir::TensorType>(op.getType())) fail("a variable must hold a tensor, but holds {}", op.getType());
   dtypeOf(op.getType());
@@ -93,7 +98,7 @@ ResultShapes variable(VariableOp op, const Operands&) {
 // Reads and opaque ops state their own shapes.
 std::vector<ShapeRule> structureShapeRules() {
   return {shapeRule<constant>(), shapeRule<label>(),     shapeRule<dimensions>(), shapeRule<loop>(),
-          shapeRule<branch>(),   shapeRule<composite>(), shapeRule<variable>()};
+          shapeRule<branch>(),   shapeRule<composite>(), shapeRule<variable>(),   shapeRule<check>()};
 }
 
 } // namespace tensmith::hub

@@ -37,7 +37,7 @@ void clean(mlir::func::FuncOp function) {
   std::vector<mlir::Operation*> ops;
   function.getBody().walk<mlir::WalkOrder::PreOrder>([&](mlir::Operation* op) { ops.push_back(op); });
   for (mlir::Operation* op : llvm::reverse(ops))
-    if (op->use_empty() && !op->hasTrait<mlir::OpTrait::IsTerminator>()) op->erase();
+    if (op->use_empty() && !op->hasTrait<mlir::OpTrait::IsTerminator>() && mlir::isMemoryEffectFree(op)) op->erase();
   // Widening a value again for each user costs less than keeping the wide form in memory.
   function.walk([](MapOp map) {
     if (castGrowth(map) <= 0) return;
