@@ -10,6 +10,7 @@ project(Tensmith VERSION 0.1.0 LANGUAGES C CXX)
 include(cmake/Toolchain.cmake)
 include(cmake/Library.cmake)
 include(cmake/Flatbuffers.cmake)
+include(cmake/Protobuf.cmake)
 
 # Each layer depends only on those before it.
 foreach(layer support dialects formats reference import passes target plan emit runtime codegen loader driver)

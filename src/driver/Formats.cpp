@@ -1,5 +1,6 @@
 // The table of formats, and the table of the dialects that they are read into.
 #include "dialects/stablehlo/Dialect.h"
+#include "dialects/tf/Dialect.h"
 #include "dialects/tfl/Dialect.h"
 #include "driver/MlirText.h"
 #include "driver/Source.h"
@@ -80,6 +81,7 @@ const Format& formatOf(const MappedFile& file) {
 void registerEdgeDialects(mlir::DialectRegistry& registry) {
   registry.insert<tfl::TflDialect>();
   hlo::registerDialects(registry);
+  tf::registerDialects(registry);
 }
 
 } // namespace tensmith::driver

@@ -1,1 +1,2 @@
+add_subdirectory(tensorflow)
 add_subdirectory(tflite)
