@@ -22,6 +22,9 @@ public:
   void write(llvm::ArrayRef<std::byte> bytes);
   void commit();
 
+  /// Where what has been written can be read until it is committed.
+  const std::string& temporaryPath() const { return temporary_; }
+
 private:
   [[noreturn]] void failWithErrno() const;
 

@@ -58,6 +58,20 @@ mlir::DictionaryAttr factsOf(mlir::Value tensor) {
   return dictionary ? dictionary : mlir::DictionaryAttr::get(tensor.getContext());
 }
 
+void setFact(mlir::Value tensor, llvm::StringRef key, mlir::Attribute fact) {
+  mlir::NamedAttrList entries(factsOf(tensor));
+  fact ? entries.set(key, fact) : entries.erase(key);
+  const mlir::DictionaryAttr facts = entries.getDictionary(tensor.getContext());
+  auto result = mlir::dyn_cast<mlir::OpResult>(tensor);
+  if (!result)
+    return mlir::cast<mlir::func::FuncOp>(tensor.getParentBlock()->getParentOp())
+        .setArgAttr(mlir::cast<mlir::BlockArgument>(tensor).getArgNumber(), kTensorAttribute, facts);
+  auto all = llvm::map_to_vector(result.getOwner()->getResults(),
+                                 [](mlir::Value other) -> mlir::Attribute { return factsOf(other); });
+  all[result.getResultNumber()] = facts;
+  result.getOwner()->setAttr(kTensorsAttribute, mlir::ArrayAttr::get(tensor.getContext(), all));
+}
+
 llvm::StringRef tensorName(mlir::Value tensor) {
   auto name = factsOf(tensor).getAs<mlir::StringAttr>("name");
   return name ? name.getValue() : "";
@@ -67,6 +81,27 @@ std::string sourceName(mlir::Operation* op) {
   if (auto code = op->getAttrOfType<mlir::StringAttr>(kCustomCodeAttribute)) return code.str();
   if (auto unknown = mlir::dyn_cast<UnknownOp>(op)) return format("BUILTIN_{}", unknown.getCode());
   return op->getName().stripDialect().upper();
+}
+
+llvm::SmallVector<mlir::DictionaryAttr> entriesIn(mlir::Attribute list) {
+  auto array = mlir::dyn_cast_if_present<mlir::ArrayAttr>(list);
+  return array ? llvm::to_vector(array.getAsRange<mlir::DictionaryAttr>()) : llvm::SmallVector<mlir::DictionaryAttr>();
+}
+
+mlir::StringAttr metadataOf(mlir::ModuleOp module, llvm::StringRef name) {
+  for (const mlir::DictionaryAttr entry : entriesIn(module->getAttr(kMetadataAttribute)))
+    if (entry.get("name") == mlir::StringAttr::get(module.getContext(), name))
+      return entry.getAs<mlir::StringAttr>("bytes");
+  return {};
+}
+
+void setMetadata(mlir::ModuleOp module, llvm::StringRef name, mlir::StringAttr bytes) {
+  mlir::Builder builder(module.getContext());
+  llvm::SmallVector<mlir::Attribute> entries;
+  for (const mlir::DictionaryAttr entry : entriesIn(module->getAttr(kMetadataAttribute)))
+    if (entry.get("name") != builder.getStringAttr(name)) entries.push_back(entry);
+  if (bytes) entries.push_back(builder.getDictionaryAttr({{"name", builder.getStringAttr(name)}, {"bytes", bytes}}));
+  module->setAttr(kMetadataAttribute, builder.getArrayAttr(entries));
 }
 
 void checkBuiltin(mlir::Operation* op) {

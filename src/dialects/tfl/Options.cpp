@@ -88,14 +88,74 @@ bool fits(mlir::Attribute attribute, const Field& field) {
   }
   if (flatbuffers::IsFloat(type)) return mlir::isa<mlir::FloatAttr>(attribute);
   const reflection::Enum* names = enumOf(field);
-  if (names == nullptr) return mlir::isa<mlir::IntegerAttr>(attribute);
+  auto number = mlir::dyn_cast<mlir::IntegerAttr>(attribute);
+  if (names == nullptr) return number && number.getValue().getBitWidth() <= 64;
   auto name = mlir::dyn_cast<mlir::StringAttr>(attribute);
   for (const reflection::EnumVal* enumerator : *names->values())
     if (name && name.getValue() == enumerator->name()->c_str()) return true;
   return false;
 }
 
+flatbuffers::uoffset_t writeVector(mlir::Attribute attribute, const Field& field, flatbuffers::FlatBufferBuilder& out) {
+  if (auto text = mlir::dyn_cast<mlir::StringAttr>(attribute)) return out.CreateString(text.data(), text.size()).o;
+  if (auto reals = mlir::dyn_cast<mlir::DenseF32ArrayAttr>(attribute))
+    return out.CreateVector(reals.asArrayRef().data(), reals.size()).o;
+  const ShapeRef values = mlir::cast<mlir::DenseI64ArrayAttr>(attribute);
+  switch (flatbuffers::GetTypeSize(field.type()->element())) {
+  case 1: return out.CreateVector(std::vector<uint8_t>(values.begin(), values.end())).o;
+  case 4: return out.CreateVector(std::vector<int32_t>(values.begin(), values.end())).o;
+  default: return out.CreateVector(values.data(), values.size()).o;
+  }
+}
+
+void writeScalar(mlir::Attribute attribute, const Field& field, flatbuffers::FlatBufferBuilder& out) {
+  if (auto real = mlir::dyn_cast<mlir::FloatAttr>(attribute))
+    return out.AddElement<float>(field.offset(), static_cast<float>(real.getValueAsDouble()));
+  int64_t value = 0;
+  if (auto name = mlir::dyn_cast<mlir::StringAttr>(attribute)) {
+    for (const reflection::EnumVal* enumerator : *enumOf(field)->values())
+      if (name.getValue() == enumerator->name()->c_str()) value = enumerator->value();
+  } else {
+    const llvm::APInt number = mlir::cast<mlir::IntegerAttr>(attribute).getValue();
+    value = number.getBitWidth() == 1 ? static_cast<int64_t>(number.getBoolValue()) : number.getSExtValue();
+  }
+  if (value == field.default_integer()) return;
+  const size_t bytes = flatbuffers::GetTypeSize(field.type()->base_type());
+  if (!llvm::isIntN(8 * bytes, value) && !llvm::isUIntN(8 * bytes, value))
+    fail("its option '{}' is {}, which does not fit in {} bits", field.name()->str(), value, 8 * bytes);
+  if (bytes == 1) return out.AddElement(field.offset(), static_cast<int8_t>(value));
+  if (bytes == 4) return out.AddElement(field.offset(), static_cast<int32_t>(value));
+  out.AddElement(field.offset(), value);
+}
+
 } // namespace
+
+mlir::DictionaryAttr defaultOptions(const Builtin& builtin, mlir::MLIRContext* context) {
+  flatbuffers::Verifier unused(nullptr, 0, flatbuffers::Verifier::Options());
+  return readOptions(builtin, {}, {}, unused, context);
+}
+
+OptionsSlot slotOf(const Builtin& builtin) {
+  for (const bool second : {false, true})
+    for (const reflection::EnumVal* member :
+         *schema().enums()->LookupByKey(qualified(second ? "BuiltinOptions2" : "BuiltinOptions").c_str())->values())
+      if (member->name()->c_str() == builtin.options) return {static_cast<int>(member->value()), second};
+  return {};
+}
+
+flatbuffers::uoffset_t writeOptions(const Builtin& builtin, mlir::DictionaryAttr attributes,
+                                    flatbuffers::FlatBufferBuilder& out) {
+  llvm::SmallVector<std::pair<const Field*, flatbuffers::Offset<void>>> given;
+  for (const Field* field : *tableOf(builtin)->fields())
+    if (const mlir::Attribute value = attributes.get(field->name()->c_str()))
+      given.emplace_back(field,
+                         flatbuffers::IsScalar(field->type()->base_type()) ? 0 : writeVector(value, *field, out));
+  const flatbuffers::uoffset_t start = out.StartTable();
+  for (const auto& [field, vector] : given)
+    vector.IsNull() ? writeScalar(attributes.get(field->name()->c_str()), *field, out)
+                    : out.AddOffset(field->offset(), vector);
+  return out.EndTable(start);
+}
 
 mlir::DictionaryAttr readOptions(const Builtin& builtin, StoredOptions first, StoredOptions second,
                                  flatbuffers::Verifier& verifier, mlir::MLIRContext* context) {

@@ -21,6 +21,21 @@ struct StoredOptions {
 mlir::DictionaryAttr readOptions(const Builtin& builtin, StoredOptions first, StoredOptions second,
                                  flatbuffers::Verifier& verifier, mlir::MLIRContext* context);
 
+/// The value that each scalar option has if a file leaves it out.
+mlir::DictionaryAttr defaultOptions(const Builtin& builtin, mlir::MLIRContext* context);
+
+/// Where an operator keeps the table of its row.
+struct OptionsSlot {
+  /// 0 for an op without options.
+  int tag = 0;
+  bool inSecondUnion = false;
+};
+
+OptionsSlot slotOf(const Builtin& builtin);
+/// The table of an op whose attributes pass checkOptions.
+flatbuffers::uoffset_t writeOptions(const Builtin& builtin, mlir::DictionaryAttr attributes,
+                                    flatbuffers::FlatBufferBuilder& out);
+
 /// Throws unless the attributes without a dialect prefix are the op's options, with the right types.
 void checkOptions(const Builtin& builtin, mlir::DictionaryAttr attributes);
 

@@ -1,9 +1,9 @@
 #include "formats/tflite/Reader.h"
 
-#include "dialects/hub/Constants.h"
 #include "dialects/hub/Nodes.h"
 #include "dialects/tfl/Dialect.h"
 #include "dialects/tfl/Options.h"
+#include "formats/tflite/Archive.h"
 #include "formats/tflite/Container.h"
 #include "formats/tflite/Tensors.h"
 
@@ -38,6 +38,7 @@ public:
     for (auto [index, op] : llvm::enumerate(tablesOf(subgraph_.operators()))) readOperator(*op, index);
     llvm::SmallVector<mlir::Value> outputs;
     for (const int32_t index : listOf<int32_t>(subgraph_.outputs())) outputs.push_back(valueOf(index));
+    readUnusedTensors(function);
     auto end = mlir::func::ReturnOp::create(builder_, module.getLoc(), outputs);
     function.setType(builder_.getFunctionType(body->getArgumentTypes(), end.getOperandTypes()));
     function.setAllArgAttrs(argumentFacts);
@@ -54,14 +55,42 @@ private:
   }
 
   TensorDescription describe(int32_t index) {
-    return atTensor(index,
-                    [&](const container::Tensor& tensor) { return describeTensor(tensor, builder_.getContext()); });
+    described_.insert(index);
+    return atTensor(
+        index, [&](const container::Tensor& tensor) { return describeTensor(tensor, index, builder_.getContext()); });
+  }
+
+  mlir::Attribute describeWithType(int32_t index) {
+    const TensorDescription tensor = describe(index);
+    mlir::NamedAttrList facts(tensor.facts);
+    facts.append("type", mlir::TypeAttr::get(tensor.type));
+    return facts.getDictionary(builder_.getContext());
+  }
+
+  /// They are kept only so that the file can be written again as it was. One that makes no sense is left out.
+  void readUnusedTensors(mlir::func::FuncOp function) {
+    llvm::SmallVector<mlir::Attribute> unused;
+    for (const int32_t index : llvm::seq(static_cast<int32_t>(lengthOf(subgraph_.tensors())))) {
+      if (values_.contains(index) || described_.contains(index)) continue;
+      try {
+        if (createSource(file_, tensorAt(index), index, builder_) == nullptr) unused.push_back(describeWithType(index));
+      } catch (const Error&) {
+        continue;
+      }
+    }
+    if (!unused.empty()) function->setAttr(tfl::kUnusedAttribute, builder_.getArrayAttr(unused));
   }
 
   mlir::Value valueOf(int32_t index) {
-    if (const mlir::Value known = values_.lookup(index)) return known;
+    if (const mlir::Value known = values_.lookup(index)) {
+      // The op that first reads a variable may update it, and no value would stand for that.
+      if (tensorAt(index).is_variable() && !known.getDefiningOp<tfl::VariableOp>() &&
+          known.getDefiningOp() != nullptr && !known.use_empty())
+        fail("tensor {} is an output of an op, but is a variable that is read more than once", index);
+      return known;
+    }
     return values_[index] = atTensor(index, [&](const container::Tensor& tensor) {
-             mlir::Operation* source = createSource(file_, tensor, builder_);
+             mlir::Operation* source = createSource(file_, tensor, index, builder_);
              if (source == nullptr) fail("it has no data, and is read before any op writes it");
              return source->getResult(0);
            });
@@ -93,6 +122,12 @@ private:
       addIntermediates(op, state);
       if (opcode.version() != 1)
         state.addAttribute(tfl::kVersionAttribute, builder_.getI64IntegerAttr(opcode.version()));
+      const int tag = op.options_tag() != 0 ? op.options_tag() : op.second_options_tag();
+      if (tag != (builtin != nullptr ? tfl::slotOf(*builtin).tag : 0))
+        state.addAttribute(tfl::kOptionsTagAttribute, builder_.getI64IntegerAttr(tag));
+      if (lengthOf(op.mutating_variable_inputs()) != 0)
+        state.addAttribute(tfl::kMutatesAttribute,
+                           builder_.getDenseBoolArrayAttr(listOf<bool>(op.mutating_variable_inputs())));
       if (builtin != nullptr)
         addOptions(op, opcode, *builtin, state);
       else
@@ -108,7 +143,8 @@ private:
     for (const int32_t index : outputs) {
       atTensor(index, [&](const container::Tensor& tensor) {
         if (!file_.buffer(tensor.buffer()).empty()) fail("it is an output of the op, but has constant data");
-        if (tensor.is_variable()) fail("it is an output of the op, but is a variable");
+        // An op may set the state that one recurrent layer then starts from.
+        if (tensor.is_variable() && values_.contains(index)) fail("it is an output of the op, but is a variable");
       });
       const TensorDescription output = describe(index);
       state.addTypes(output.type);
@@ -119,12 +155,7 @@ private:
 
   void addIntermediates(const container::Operator& op, mlir::OperationState& state) {
     llvm::SmallVector<mlir::Attribute> intermediates;
-    for (const int32_t index : listOf<int32_t>(op.intermediates())) {
-      const TensorDescription tensor = describe(index);
-      mlir::NamedAttrList facts(tensor.facts);
-      facts.append("type", mlir::TypeAttr::get(tensor.type));
-      intermediates.push_back(facts.getDictionary(builder_.getContext()));
-    }
+    for (const int32_t index : listOf<int32_t>(op.intermediates())) intermediates.push_back(describeWithType(index));
     if (!intermediates.empty()) state.addAttribute(tfl::kIntermediatesAttribute, builder_.getArrayAttr(intermediates));
   }
 
@@ -146,6 +177,7 @@ private:
   const container::Subgraph& subgraph_;
   mlir::OpBuilder builder_;
   llvm::DenseMap<int64_t, mlir::Value> values_;
+  llvm::DenseSet<int64_t> described_;
   mlir::Value absent_;
 };
 
@@ -179,10 +211,8 @@ mlir::Attribute readSignature(const container::Model& model, const container::Si
 }
 
 mlir::Attribute readMetadata(const Container& file, const container::Metadata& entry, mlir::Builder& builder) {
-  const llvm::ArrayRef<std::byte> bytes = file.buffer(entry.buffer());
-  const Tensor data = Tensor::over(DType::U8, std::ssize(bytes), bytes, file.file());
-  return builder.getDictionaryAttr(
-      {{"name", builder.getStringAttr(textOf(entry.name()))}, {"bytes", hub::toAttribute(data, builder.getContext())}});
+  return builder.getDictionaryAttr({{"name", builder.getStringAttr(textOf(entry.name()))},
+                                    {"bytes", builder.getStringAttr(asText(file.buffer(entry.buffer())))}});
 }
 
 mlir::OwningOpRef<mlir::ModuleOp> readModel(Container& file, mlir::MLIRContext& context) {
@@ -204,6 +234,11 @@ mlir::OwningOpRef<mlir::ModuleOp> readModel(Container& file, mlir::MLIRContext& 
   for (const container::Metadata* entry : tablesOf(model.metadata()))
     metadata.push_back(within([&] { return format("metadata '{}'", textOf(entry->name())); },
                               [&] { return readMetadata(file, *entry, builder); }));
+  for (const uint32_t buffer : listOf<uint32_t>(model.metadata_buffers()))
+    if (buffer < lengthOf(model.buffers()))
+      metadata.push_back(builder.getDictionaryAttr({{"bytes", builder.getStringAttr(asText(file.buffer(buffer)))}}));
+  if (const std::string archive = trailingArchive(file.file()->text()); !archive.empty())
+    (*module)->setAttr(tfl::kArchiveAttribute, builder.getStringAttr(archive));
   (*module)->setAttr(tfl::kSignaturesAttribute, builder.getArrayAttr(signatures));
   (*module)->setAttr(tfl::kMetadataAttribute, builder.getArrayAttr(metadata));
   (*module)->setAttr(tfl::kDescriptionAttribute, builder.getStringAttr(textOf(model.description())));

@@ -13,25 +13,6 @@
 namespace tensmith::tflite {
 namespace {
 
-using container::TensorType;
-
-struct Storage {
-  TensorType stored;
-  DType type;
-  /// The width of an element, where several share a byte.
-  int packedBits = 0;
-};
-
-constexpr auto kStorages = std::to_array<Storage>({
-    {TensorType::FLOAT32, DType::F32},   {TensorType::FLOAT16, DType::F16},     {TensorType::BFLOAT16, DType::BF16},
-    {TensorType::FLOAT64, DType::F64},   {TensorType::INT8, DType::I8},         {TensorType::INT16, DType::I16},
-    {TensorType::INT32, DType::I32},     {TensorType::INT64, DType::I64},       {TensorType::UINT8, DType::U8},
-    {TensorType::UINT16, DType::U16},    {TensorType::UINT32, DType::U32},      {TensorType::UINT64, DType::U64},
-    {TensorType::COMPLEX64, DType::C64}, {TensorType::COMPLEX128, DType::C128}, {TensorType::BOOL, DType::Bool},
-    {TensorType::STRING, DType::String}, {TensorType::INT4, DType::I8, 4},      {TensorType::INT2, DType::I8, 2},
-    {TensorType::UINT4, DType::U8, 4},
-});
-
 /// Null for the elements that a Tensor cannot hold, and for quantisation that is more than a scale and a zero point.
 const Storage* storageOf(const container::Tensor& tensor) {
   if (tensor.quantization() != nullptr && tensor.quantization()->details_tag() != 0) return nullptr;
@@ -116,6 +97,18 @@ void addQuantizationFacts(const container::Quantization& parameters, mlir::Type 
   if (mlir::isa<mlir::quant::QuantizedType>(element) || lengthOf(parameters.scale()) == 0) return;
   addFloats("scale", parameters.scale());
   facts.append("zero_point", builder.getDenseI64ArrayAttr(listOf<int64_t>(parameters.zero_point())));
+}
+
+mlir::ArrayAttr variantItems(const container::Tensor& tensor, mlir::Builder& builder) {
+  llvm::SmallVector<mlir::Attribute> items;
+  for (const container::VariantItem* item : tablesOf(tensor.variant_tensors())) {
+    mlir::NamedAttrList facts;
+    facts.append("shape", builder.getDenseI64ArrayAttr(listOf<int64_t>(item->shape())));
+    facts.append("stored_type", builder.getStringAttr(container::EnumNameTensorType(item->type())));
+    if (item->has_rank()) facts.append("has_rank", builder.getUnitAttr());
+    items.push_back(facts.getDictionary(builder.getContext()));
+  }
+  return builder.getArrayAttr(items);
 }
 
 /// The buffer holds a count, the offset of each string and of the end, and then the bytes.
@@ -209,12 +202,14 @@ mlir::Operation* createConstant(const Container& file, const container::Tensor& 
 
 } // namespace
 
-TensorDescription describeTensor(const container::Tensor& tensor, mlir::MLIRContext* context) {
+TensorDescription describeTensor(const container::Tensor& tensor, int32_t index, mlir::MLIRContext* context) {
   mlir::Builder builder(context);
   const Shape stored = storedShape(tensor);
   const Shape shape = withFreeDimensions(stored, tensor);
   const mlir::Type element = elementType(tensor, stored, context);
   mlir::NamedAttrList facts;
+  facts.append("index", builder.getI64IntegerAttr(index));
+  if (lengthOf(tensor.variant_tensors()) != 0) facts.append("items", variantItems(tensor, builder));
   if (!textOf(tensor.name()).empty()) facts.append("name", builder.getStringAttr(textOf(tensor.name())));
   if (shape != stored) facts.append("shape", builder.getDenseI64ArrayAttr(stored));
   if (tensor.has_rank()) facts.append("has_rank", builder.getUnitAttr());
@@ -225,9 +220,10 @@ TensorDescription describeTensor(const container::Tensor& tensor, mlir::MLIRCont
   return {mlir::RankedTensorType::get(shape, element), facts.getDictionary(context)};
 }
 
-mlir::Operation* createSource(const Container& file, const container::Tensor& tensor, mlir::OpBuilder& builder) {
+mlir::Operation* createSource(const Container& file, const container::Tensor& tensor, int32_t index,
+                              mlir::OpBuilder& builder) {
   if (tensor.external_buffer() != 0) fail("its data is in another file, which is not supported");
-  const auto [type, facts] = describeTensor(tensor, builder.getContext());
+  const auto [type, facts] = describeTensor(tensor, index, builder.getContext());
   const mlir::RankedTensorType fixed = type.clone(storedShape(tensor));
   const mlir::Location location = hub::nodeLocation(builder.getContext(), textOf(tensor.name()), "tensor");
   const bool hasData = !file.buffer(tensor.buffer()).empty();
