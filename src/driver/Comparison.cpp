@@ -54,22 +54,12 @@ Tensors translateInputs(const Tensors& inputs, const Signature& from, const Sign
   return translated;
 }
 
-std::vector<Comparison::Row> compareOutputs(Model& first, Model& second, const Selection& selection,
-                                            const Tensors& inputs) {
-  Function left(first, selection), right(second, selection);
-  const Signature &a = left.signature(), &b = right.signature();
-  if (a.outputs.size() != b.outputs.size())
-    fail("the first model has {} outputs, but the second has {}; choose some with --output", a.outputs.size(),
-         b.outputs.size());
-  const Tensors accepted = a.accept(inputs);
+std::vector<Comparison::Row> compareOutputs(Model& first, const Selection& ofFirst, Model& second,
+                                            const Selection& ofSecond, const Tensors& inputs) {
+  Function left(first, ofFirst);
+  const Tensors accepted = left.signature().accept(inputs);
   first.resetState();
-  const Tensors lefts = left(accepted);
-  second.resetState();
-  const Tensors rights = right(translateInputs(accepted, a, b));
-  std::vector<Comparison::Row> rows;
-  for (const auto [port, tensor, otherPort, other] : llvm::zip(a.outputs, lefts, b.outputs, rights))
-    rows.push_back({port.name(), differenceOf(tensor, port.quantization, other, otherPort.quantization)});
-  return rows;
+  return compareResults(left.signature(), accepted, left(accepted), second, ofSecond);
 }
 
 std::vector<std::string> layersOf(Model& model, const Selection& selection) {
@@ -110,18 +100,41 @@ Difference differenceOf(const Tensor& first, const std::optional<Quantization>& 
   return difference;
 }
 
-Comparison compare(Model& first, Model& second, const Selection& selection, const Tensors& inputs) {
-  Comparison comparison{.outputs = compareOutputs(first, second, selection, inputs)};
-  if (!selection.outputs.empty()) return comparison;
+std::vector<Comparison::Row> compareResults(const Signature& first, const Tensors& inputs, const Tensors& outputs,
+                                            Model& second, const Selection& selection) {
+  Function right(second, selection);
+  const Signature& other = right.signature();
+  if (first.outputs.size() != other.outputs.size())
+    fail("the first model has {} outputs, but the second has {}; choose some with --output", first.outputs.size(),
+         other.outputs.size());
+  second.resetState();
+  const Tensors rights = right(translateInputs(inputs, first, other));
+  std::vector<Comparison::Row> rows;
+  for (const auto [port, tensor, otherPort, given] : llvm::zip(first.outputs, outputs, other.outputs, rights))
+    rows.push_back({port.name(), differenceOf(tensor, port.quantization, given, otherPort.quantization)});
+  return rows;
+}
+
+std::vector<Comparison::Row> compareLayers(Model& first, const Selection& ofFirst, Model& second,
+                                           const Selection& ofSecond, const Tensors& inputs) {
   llvm::StringSet<> others;
-  others.insert_range(layersOf(second, selection));
-  std::vector<std::string> shared = layersOf(first, selection);
+  others.insert_range(layersOf(second, ofSecond));
+  std::vector<std::string> shared = layersOf(first, ofFirst);
   std::erase_if(shared, [&](const std::string& name) { return !others.contains(name); });
+  if (shared.empty()) return {};
   // Naming every input keeps those that no layer needs.
-  Selection layers{selection.signature, shared, selection.feeds};
-  const Function whole(first, selection);
-  for (const Port& port : whole.signature().inputs) layers.feeds.push_back({port.name()});
-  if (!shared.empty()) comparison.layers = compareOutputs(first, second, layers, inputs);
+  const auto layers = [&](Model& model, const Selection& selection) {
+    Selection fetched{selection.signature, shared, selection.feeds};
+    const Function whole(model, selection);
+    for (const Port& port : whole.signature().inputs) fetched.feeds.push_back({port.name()});
+    return fetched;
+  };
+  return compareOutputs(first, layers(first, ofFirst), second, layers(second, ofSecond), inputs);
+}
+
+Comparison compare(Model& first, Model& second, const Selection& selection, const Tensors& inputs) {
+  Comparison comparison{.outputs = compareOutputs(first, selection, second, selection, inputs)};
+  if (selection.outputs.empty()) comparison.layers = compareLayers(first, selection, second, selection, inputs);
   return comparison;
 }
 

@@ -35,6 +35,13 @@ struct Comparison {
   std::vector<Row> outputs;
 };
 
+/// The `outputs` that one model gave for `inputs`, against those of a second from fresh state.
+std::vector<Comparison::Row> compareResults(const Signature& first, const Tensors& inputs, const Tensors& outputs,
+                                            Model& second, const Selection& selection);
+/// See Comparison::layers.
+std::vector<Comparison::Row> compareLayers(Model& first, const Selection& ofFirst, Model& second,
+                                           const Selection& ofSecond, const Tensors& inputs);
+
 /// `inputs` are for the first model. The second gets them by name, else by position, quantised as it takes them.
 /// Every run starts from fresh state.
 Comparison compare(Model& first, Model& second, const Selection& selection, const Tensors& inputs);

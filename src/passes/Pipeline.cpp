@@ -137,17 +137,21 @@ void inferShapes(mlir::ModuleOp module) {
   removeDeadCode(module);
 }
 
-void lowerForExecution(mlir::ModuleOp module, const Options& options) {
+void runPipeline(mlir::ModuleOp module, const Options& options, llvm::function_ref<bool(const Pass&)> includes) {
   const bool verifies = options.verify || std::getenv("TENSMITH_VERIFY") != nullptr;
   const hub::BlobScope temporaries(module.getContext());
   for (auto [index, pass] : llvm::enumerate(kPipeline)) {
-    if (pass.role == Optimization && options.disabled.contains(pass.name.str())) continue;
+    if (!includes(pass) || (pass.role == Optimization && options.disabled.contains(pass.name.str()))) continue;
     pass.run(module, options);
     temporaries.releaseUnless(module);
     if (!options.dumpFolder.empty())
       dump(module, format("{}/{}{}-{}.mlir", options.dumpFolder, index < 10 ? "0" : "", index, pass.name));
     if (verifies) verifyAfter(pass, module);
   }
+}
+
+void lowerForExecution(mlir::ModuleOp module, const Options& options) {
+  runPipeline(module, options, [](const Pass&) { return true; });
   for (auto function : module.getOps<mlir::func::FuncOp>()) unpairChangingState(function);
 }
 

@@ -96,6 +96,9 @@ std::vector<llvm::StringRef> optimizationNames();
 /// Only infers shapes and folds what decides them; quantised types and composites stay.
 void inferShapes(mlir::ModuleOp module);
 
+/// Runs some of the passes of pipeline(), in its order.
+void runPipeline(mlir::ModuleOp module, const Options& options, llvm::function_ref<bool(const Pass&)> includes);
+
 /// Runs pipeline(). Afterwards there is no label, composite, call or quantised type; and unless a shape depends on
 /// data, all shapes are static, size operands are constants, and there is no shape_of.
 void lowerForExecution(mlir::ModuleOp module, const Options& options);

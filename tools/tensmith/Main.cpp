@@ -16,6 +16,7 @@ constexpr auto kCommands = std::to_array<Command>({
     {"run", "Run a model on inputs from files", declareRun},
     {"bench", "Time a model, on made-up values for inputs not given", declareBench},
     {"compare", "Compare compiled code with the interpreter, or two models, layer by layer", declareCompare},
+    {"convert", "Write a model in another format, and check the result", declareConvert},
     {"ops", "List the supported ops", declareOps},
     {"opt", "Run passes on MLIR text, as mlir-opt does", nullptr},
 });

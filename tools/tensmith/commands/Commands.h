@@ -11,11 +11,13 @@ Action declareShow(Flags& flags);
 Action declareRun(Flags& flags);
 Action declareBench(Flags& flags);
 Action declareCompare(Flags& flags);
+Action declareConvert(Flags& flags);
 Action declareOps(Flags& flags);
 
 /// With a feed for each --input, and one with its shape for each --shape.
 driver::Selection selectionOf(const Arguments& arguments);
 std::vector<driver::NamedShape> shapesOf(const Arguments& arguments);
+std::vector<NamedTensor> readNamedInputs(const Arguments& arguments);
 /// A tensor for each of the signature's inputs, absent where there is no --input.
 driver::Tensors readInputs(const Arguments& arguments, const driver::Signature& signature);
 /// As readInputs, with made-up values for the others.

@@ -39,10 +39,14 @@ std::vector<driver::NamedShape> shapesOf(const Arguments& arguments) {
   return shapes;
 }
 
-driver::Tensors readInputs(const Arguments& arguments, const driver::Signature& signature) {
+std::vector<NamedTensor> readNamedInputs(const Arguments& arguments) {
   std::vector<NamedTensor> given;
   for (const Arguments::Input& input : arguments.inputs) llvm::append_range(given, readInput(input));
-  return signature.arrange(given);
+  return given;
+}
+
+driver::Tensors readInputs(const Arguments& arguments, const driver::Signature& signature) {
+  return signature.arrange(readNamedInputs(arguments));
 }
 
 driver::Tensors readOrSampleInputs(const Arguments& arguments, const driver::Function& function) {

@@ -1,0 +1,176 @@
+#include "driver/Convert.h"
+
+#include "driver/Outputs.h"
+#include "driver/SelfCheck.h"
+
+#include <filesystem>
+
+namespace tensmith::driver {
+namespace {
+
+/// The shape that the feeds give each input. Throws for an unknown name, or a shape that does not fit.
+std::vector<std::optional<Shape>> statedShapes(const Signature& signature, llvm::ArrayRef<Feed> feeds) {
+  std::vector<std::optional<Shape>> shapes(signature.inputs.size());
+  for (const Feed& feed : feeds) {
+    const size_t index = signature.inputNamed(feed.name);
+    const Port& port = signature.inputs[index];
+    if (!feed.shape) continue;
+    if (shapes[index]) fail("the shape of input '{}' is given twice", port.name());
+    if (!port.admits(*feed.shape))
+      fail("input '{}' is {}, so it cannot have the shape {}", port.name(), port.describe(), toString(*feed.shape));
+    shapes[index] = feed.shape;
+  }
+  return shapes;
+}
+
+/// The one that was asked for, and then those of the other signatures unless it chooses.
+std::vector<Request> requestsFor(Source& source, const Request& asked) {
+  std::vector<Request> requests{asked};
+  if (!asked.signature.empty() || !asked.outputs.empty()) return requests;
+  const std::vector<std::string> keys = source.signatures();
+  if (keys.size() < 2) return requests;
+  requests.front().signature = keys.front();
+  for (const std::string& key : llvm::drop_begin(keys)) requests.push_back({key});
+  return requests;
+}
+
+class Converter {
+public:
+  Converter(Model& model, const OutputFormat& format, const ConvertOptions& options)
+      : model_(model), source_(model.compiler().source()), format_(format), options_(options),
+        dialect_(outputDialectNamed(!options.dialect.empty() ? llvm::StringRef(options.dialect)
+                                    : format.dialect.empty() ? source_.dialect()
+                                                             : llvm::StringRef(format.dialect))),
+        requests_(requestsFor(source_, options.request)) {
+    if (!format.hasSignatures) requests_.resize(1);
+  }
+
+  Conversion run(const std::string& path) {
+    AtomicFile file(path);
+    format_.write(converted()->get(), file);
+    source_.releaseDeadWeights();
+    for (const File& part : source_.files()) report_.sourceBytes += std::ssize(part->bytes());
+    report_.resultBytes = static_cast<int64_t>(std::filesystem::file_size(file.temporaryPath()));
+    for (const Request& request : requests_) report_.signatures.push_back(request.signature);
+    if (options_.verify) verify(file.temporaryPath());
+    file.commit();
+    return std::move(report_);
+  }
+
+private:
+  HeldModule converted() {
+    if (dialect_.adapt != nullptr && dialect_.name == source_.dialect() && !options_.transform)
+      if (HeldModule edge = adapted()) return edge;
+    if (dialect_.fromHub == nullptr)
+      fail("a model in the {} dialect cannot be converted to {}", source_.dialect(), dialect_.name);
+    try {
+      return throughHub(requests_, options_.transform, report_.warnings);
+    } catch (const Error&) {
+      if (!dropFailingSignatures()) throw;
+    }
+    return throughHub(requests_, options_.transform, report_.warnings);
+  }
+
+  HeldModule adapted() {
+    const Request& request = options_.request;
+    if (!source_.importsEachRequest() &&
+        !(request.signature.empty() && request.outputs.empty() && request.feeds.empty()))
+      statedShapes(Signature::of(passes::entryOf(source_.select(request)->get())), request.feeds);
+    const HeldModule edge = source_.edge(request);
+    std::vector<std::string> warnings;
+    if (!dialect_.adapt(edge->get(), {source_, options_, warnings})) return nullptr;
+    llvm::append_range(report_.warnings, warnings);
+    return edge;
+  }
+
+  HeldModule throughHub(llvm::ArrayRef<Request> requests, const std::function<void(mlir::ModuleOp)>& transform,
+                        std::vector<std::string>& allWarnings) {
+    const HeldModule prepared = prepare(model_, requests, dialect_.keeps);
+    if (transform) transform(prepared->get());
+    if (transform && options_.verify) transformed_ = source_.hold(prepared->get().clone());
+    std::vector<std::string> warnings;
+    HeldModule result = source_.hold(dialect_.fromHub(prepared->get(), {source_, options_, warnings}));
+    llvm::append_range(allWarnings, warnings);
+    return result;
+  }
+
+  /// A signature that was not asked for does not stand in the way of the default one. Returns whether any did.
+  bool dropFailingSignatures() {
+    const auto fails = [&](const Request& request) {
+      try {
+        std::vector<std::string> ignored;
+        throughHub(request, nullptr, ignored);
+        return false;
+      } catch (const Error& error) {
+        report_.warnings.push_back(format("the signature '{}' is left out: {}", request.signature, error.what()));
+        return true;
+      }
+    };
+    const size_t before = requests_.size();
+    requests_.erase(std::remove_if(requests_.begin() + 1, requests_.end(), fails), requests_.end());
+    return requests_.size() != before;
+  }
+
+  void verify(const std::string& path) {
+    Options settings = model_.compiler().options();
+    settings.cache = false;
+    settings.dumpFolder.clear();
+    Model result(path, settings);
+    for (const Request& request : requests_) {
+      const bool isFirst = &request == &requests_.front();
+      const Verdict verdict = selfCheck(model_, request, result, format_.hasSignatures,
+                                        isFirst ? options_.samples : std::vector<NamedTensor>());
+      report_.largestError = std::max(report_.largestError, verdict.error);
+      report_.verified += verdict.obstacle.empty() ? 1 : 0;
+      if (!verdict.obstacle.empty())
+        report_.warnings.push_back(format("{} is not checked: {}",
+                                          requests_.size() == 1 ? "the result" : format("'{}'", request.signature),
+                                          verdict.obstacle));
+    }
+  }
+
+  Model& model_;
+  Source& source_;
+  const OutputFormat& format_;
+  const ConvertOptions& options_;
+  const OutputDialect& dialect_;
+  std::vector<Request> requests_;
+  /// The hub module after ConvertOptions::transform.
+  HeldModule transformed_;
+  Conversion report_;
+};
+
+} // namespace
+
+void checkOutput(const std::string& path, llvm::StringRef dialect) {
+  const OutputFormat& format = outputFormatOf(path);
+  if (!dialect.empty() && !format.dialect.empty() && outputDialectNamed(dialect).name != format.dialect)
+    fail("a {} file holds the {} dialect, not {}; write that to a .mlir file", format.extension, format.dialect,
+         dialect);
+}
+
+Conversion convert(Model& model, const std::string& path, const ConvertOptions& options) {
+  checkOutput(path, options.dialect);
+  return Converter(model, outputFormatOf(path), options).run(path);
+}
+
+HeldModule prepare(Model& model, llvm::ArrayRef<Request> requests, exporter::Keeps keeps) {
+  Source& source = model.compiler().source();
+  std::vector<HeldModule> selected;
+  std::vector<exporter::Entry> entries;
+  std::vector<passes::Variable> state;
+  passes::Options options = model.compiler().passOptions();
+  for (const Request& request : requests) {
+    const mlir::ModuleOp module = selected.emplace_back(source.select(request))->get();
+    entries.push_back({module, statedShapes(Signature::of(passes::entryOf(module)), request.feeds)});
+    llvm::append_range(state, passes::initialState(module, {.rounding = options.rounding}));
+  }
+  const HeldModule prepared = source.hold(exporter::gather(entries, state));
+  selected.clear();
+  state.clear();
+  exporter::optimize(prepared->get(), keeps, options);
+  source.releaseDeadWeights();
+  return prepared;
+}
+
+} // namespace tensmith::driver

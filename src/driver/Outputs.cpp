@@ -1,0 +1,91 @@
+#include "driver/Outputs.h"
+
+#include "export/tflite/Editing.h"
+#include "formats/tflite/Writer.h"
+
+namespace tensmith::driver {
+namespace {
+
+using passes::OwnedModule;
+
+bool adaptTfl(mlir::ModuleOp edge, const Job& job) {
+  exporter::lite::narrowTo(edge, job.options.request, job.warnings);
+  return true;
+}
+
+constexpr OutputDialect kDialects[] = {
+    {"hub", [](mlir::ModuleOp prepared, const Job&) { return OwnedModule(prepared.clone()); },
+     [](hub::CompositeOp) { return true; }},
+    {"tfl", nullptr, nullptr, adaptTfl},
+};
+
+/// Passes what is printed on to a file. A stream cannot throw, so it keeps the first error.
+class FileStream final : public llvm::raw_ostream {
+public:
+  explicit FileStream(AtomicFile& file) : file_(file) { SetBufferSize(size_t{1} << 20); }
+
+  void finish() {
+    flush();
+    if (error_) std::rethrow_exception(error_);
+  }
+
+private:
+  void write_impl(const char* bytes, size_t size) override {
+    written_ += size;
+    try {
+      if (!error_) file_.write(llvm::StringRef(bytes, size));
+    } catch (const Error&) {
+      error_ = std::current_exception();
+    }
+  }
+  uint64_t current_pos() const override { return written_; }
+
+  AtomicFile& file_;
+  uint64_t written_ = 0;
+  std::exception_ptr error_;
+};
+
+void writeText(mlir::ModuleOp module, AtomicFile& file) {
+  // Only locations hold the names of the hub's nodes.
+  const bool isHub = module
+                         .walk([](mlir::Operation* op) {
+                           return mlir::isa_and_present<hub::HubDialect>(op->getDialect())
+                                      ? mlir::WalkResult::interrupt()
+                                      : mlir::WalkResult::advance();
+                         })
+                         .wasInterrupted();
+  FileStream stream(file);
+  module.print(stream, mlir::OpPrintingFlags().enableDebugInfo(isHub));
+  stream.finish();
+}
+
+constexpr OutputFormat kFormats[] = {
+    {".tflite", "tfl", tflite::write},
+    {".lite", "tfl", tflite::write},
+    {".mlir", "", writeText},
+};
+
+} // namespace
+
+std::vector<std::string> outputDialects() {
+  std::vector<std::string> names;
+  for (const OutputDialect& dialect : kDialects) names.push_back(dialect.name.str());
+  return names;
+}
+
+const OutputFormat& outputFormatOf(llvm::StringRef path) {
+  std::vector<llvm::StringRef> extensions;
+  for (const OutputFormat& known : kFormats) {
+    if (path.ends_with_insensitive(known.extension)) return known;
+    extensions.push_back(known.extension);
+  }
+  fail("the name '{}' does not tell the format: it must end in one of {}", path, llvm::join(extensions, ", "));
+}
+
+const OutputDialect& outputDialectNamed(llvm::StringRef name) {
+  for (const OutputDialect& dialect : kDialects)
+    if (dialect.name == name) return dialect;
+  fail("the dialect '{}' cannot be written; choose one of {} with --to", name, llvm::join(outputDialects(), ", "));
+}
+
+} // namespace tensmith::driver
