@@ -1,5 +1,6 @@
 // Splits a function into what is compiled now, what is compiled once its shapes are known, and what is interpreted.
 #include "dialects/hub/RecurrentOps.h"
+#include "dialects/hub/RoutineOps.h"
 #include "dialects/hub/SearchOps.h"
 #include "passes/Groups.h"
 #include "passes/Pipeline.h"
@@ -55,7 +56,7 @@ private:
   /// An op whose result gives rise to a shape ends a deferred group, so that the next one starts with known shapes.
   Engine engineFor(Operation* op) const {
     if (isCompilable_(op)) return kCompiled;
-    const bool makesShape = mlir::isa<hub::WhereOp, hub::UniqueOp>(op) || sizeSources_.contains(op);
+    const bool makesShape = mlir::isa<hub::WhereOp, hub::UniqueOp, hub::RoutineOp>(op) || sizeSources_.contains(op);
     const bool isPlain = op->getNumRegions() == 0 && mlir::isMemoryEffectFree(op);
     return defer_ && isPlain && !makesShape && !hasStaticShapes(op) ? kDeferred : kInterpreted;
   }

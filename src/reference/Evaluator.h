@@ -47,5 +47,6 @@ std::vector<Evaluator> searchEvaluators();
 std::vector<Evaluator> suppressionEvaluators();
 std::vector<Evaluator> fourierEvaluators();
 std::vector<Evaluator> randomEvaluators();
+std::vector<Evaluator> routineEvaluators();
 
 } // namespace tensmith::reference

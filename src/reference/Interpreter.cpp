@@ -26,6 +26,7 @@ const Evaluator* evaluatorFor(mlir::Operation* op) {
              randomEvaluators,
              reductionEvaluators,
              resizeEvaluators,
+             routineEvaluators,
              searchEvaluators,
              suppressionEvaluators,
          })

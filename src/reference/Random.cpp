@@ -1,12 +1,13 @@
 // Random samples, drawn as TensorFlow draws them from the counter-based generator Philox 4x32-10.
 #include "dialects/hub/SearchOps.h"
-#include "reference/Evaluator.h"
+#include "reference/Routine.h"
 
 #include <algorithm>
 #include <array>
 #include <cmath>
 #include <limits>
 #include <numbers>
+#include <random>
 #include <vector>
 
 namespace tensmith::reference {
@@ -22,11 +23,33 @@ public:
     return block_[used_++];
   }
 
+  uint64_t doubleWord() {
+    const uint64_t low = word();
+    return uint64_t{word()} << 32 | low;
+  }
+
   /// In [0, 1): the random bits are the fraction of a number in [1, 2).
   float uniform() { return llvm::bit_cast<float>(0x3F800000U | (word() & 0x7FFFFFU)) - 1; }
   double uniformDouble() {
     const uint64_t high = 0x3FF00000U | (word() & 0xFFFFFU);
     return llvm::bit_cast<double>(high << 32 | word()) - 1;
+  }
+
+  /// Box and Muller's method gives two normal samples at a time.
+  template <class T>
+  std::array<T, 2> normals() {
+    const auto next = [&]() -> T { return std::is_same_v<T, float> ? uniform() : uniformDouble(); };
+    const T radius = std::sqrt(-2 * std::log(std::max(next(), static_cast<T>(1e-7))));
+    const auto angle = static_cast<T>(2 * std::numbers::pi * next());
+    return {std::sin(angle) * radius, std::cos(angle) * radius};
+  }
+
+  /// The same stream, so many blocks further on.
+  Philox skipped(uint64_t blocks) const {
+    Philox later = *this;
+    later.position_ += blocks;
+    if (later.position_ < blocks) ++later.stream_;
+    return later;
   }
 
   /// The first block that is still untouched.
@@ -41,7 +64,7 @@ private:
       block_ = {llvm::Hi_32(second) ^ block_[1] ^ (llvm::Lo_32(key_) + round * 0x9E3779B9U), llvm::Lo_32(second),
                 llvm::Hi_32(first) ^ block_[3] ^ (llvm::Hi_32(key_) + round * 0xBB67AE85U), llvm::Lo_32(first)};
     }
-    ++position_;
+    if (++position_ == 0) ++stream_;
     used_ = 0;
   }
 
@@ -52,21 +75,22 @@ private:
 
 Tensor positionTensor(uint64_t position) { return Tensor::of<int64_t>({}, static_cast<int64_t>(position)); }
 
+/// Samples of `limit` or more in magnitude are passed over.
+template <class T>
+void fillNormal(Philox& stream, llvm::MutableArrayRef<T> samples, double limit) {
+  for (T* next = samples.begin(); next != samples.end();)
+    for (const T sample : stream.normals<T>())
+      if (next != samples.end() && std::abs(sample) < limit) *next++ = sample;
+}
+
 Tensors randomSamples(hub::RandomOp op, const Evaluation& evaluation) {
   Philox stream(op.getSeeds(), evaluation[op.getPosition()].integerAt(0));
   const Tensor result = evaluation.newResult();
   const llvm::MutableArrayRef<float> samples = result.values<float>();
-  if (!op.getNormal()) {
+  if (op.getNormal())
+    fillNormal(stream, samples, INFINITY);
+  else
     for (float& sample : samples) sample = stream.uniform();
-    return {result, positionTensor(stream.position())};
-  }
-  // Box and Muller's method gives two samples at a time.
-  for (size_t index = 0; index < samples.size(); index += 2) {
-    const float radius = std::sqrt(-2 * std::log(std::max(stream.uniform(), 1e-7F)));
-    const auto angle = static_cast<float>(2 * std::numbers::pi * stream.uniform());
-    samples[index] = std::sin(angle) * radius;
-    if (index + 1 < samples.size()) samples[index + 1] = std::cos(angle) * radius;
-  }
   return {result, positionTensor(stream.position())};
 }
 
@@ -103,8 +127,83 @@ Tensors multinomial(hub::MultinomialOp op, const Evaluation& evaluation) {
   return {Tensor::ofIntegers(evaluation.resultType(), evaluation.shapes[0], samples), positionTensor(position)};
 }
 
+//===--- Routines ---===//
+
+Philox streamOf(const Call& call) {
+  return {{call[0].integerAt(0), call[1].integerAt(1)}, call[1].values<uint64_t>()[0]};
+}
+
+/// Truncated samples come in groups of 16 bytes, and each sample has 64 blocks set aside.
+template <class T>
+Tensor normalSamples(Philox stream, ShapeRef shape, bool truncated) {
+  const Tensor result(dtypeFor<T>(), shape);
+  const llvm::MutableArrayRef<T> samples = result.values<T>();
+  if (!truncated) fillNormal(stream, samples, INFINITY);
+  constexpr size_t kGroup = 16 / sizeof(T);
+  for (size_t start = 0; truncated && start < samples.size(); start += kGroup) {
+    Philox own = stream.skipped(64 * start);
+    fillNormal(own, samples.drop_front(start).take_front(kGroup), 2);
+  }
+  return result;
+}
+
+Tensor uniformSamples(Philox stream, ShapeRef shape, DType type) {
+  const Tensor result(isFloat(type) ? DType::F64 : DType::U64, shape);
+  if (!isFloat(type)) {
+    for (uint64_t& sample : result.values<uint64_t>()) sample = sizeOf(type) == 8 ? stream.doubleWord() : stream.word();
+    return result;
+  }
+  // As many bits as the type's fraction has.
+  const uint32_t steps = 1U << (type == DType::F16 ? 10 : (type == DType::BF16 ? 7 : 23));
+  for (double& sample : result.values<double>())
+    sample = type == DType::F64 ? stream.uniformDouble() : static_cast<double>(stream.word() % steps) / steps;
+  return result;
+}
+
+Tensors samples(const Call& call) {
+  const size_t distribution = call.choice("distribution", {"uniform", "normal", "truncated_normal"});
+  const DType type = call.resultType();
+  if (distribution == 0) return {uniformSamples(streamOf(call), call.resultShape(), type)};
+  if (!isFloat(type)) fail("normal samples must be floats, not {}", nameOf(type));
+  const auto draw = type == DType::F64 ? normalSamples<double> : normalSamples<float>;
+  return {draw(streamOf(call), call.resultShape(), distribution == 2)};
+}
+
+/// Fisher and Yates's shuffle.
+Tensors randomOrder(const Call& call) {
+  Philox stream = streamOf(call);
+  const Tensor result = call.newResult();
+  const llvm::MutableArrayRef<int64_t> order = result.values<int64_t>();
+  std::iota(order.begin(), order.end(), 0);
+  for (size_t i = 0; i + 1 < order.size(); ++i) std::swap(order[i], order[i + stream.word() % (order.size() - i)]);
+  return {result};
+}
+
+/// One block of a fixed key, with the seed as its counter.
+Tensors keyAndCounter(const Call& call) {
+  Philox scrambler({0x02461E293EC8F720, call[0].integerAt(1)}, call[0].integerAt(0));
+  const uint64_t key = scrambler.doubleWord();
+  return {Tensor::of<uint64_t>(1, key), Tensor::of<uint64_t>(2, {0, scrambler.doubleWord()})};
+}
+
+Tensors processKey(const Call& /*call*/) {
+  static const uint64_t key = [] {
+    std::random_device entropy;
+    return std::uniform_int_distribution<uint64_t>()(entropy);
+  }();
+  return {Tensor::of<uint64_t>(1, key)};
+}
+
+constexpr Definition kDefinitions[] = {
+    {"ProcessKey", processKey},
+    {"RandomOrder", randomOrder},
+    {"RandomSamples", samples},
+    {"StatelessRandomGetKeyCounter", keyAndCounter},
+};
+
 } // namespace
 
 std::vector<Evaluator> randomEvaluators() { return {evaluator<randomSamples>(), evaluator<multinomial>()}; }
+Definitions randomRoutines() { return kDefinitions; }
 
 } // namespace tensmith::reference

@@ -1,7 +1,7 @@
 // Non-maximum suppression: of boxes that overlap, only the one with the best score stays.
 #include "dialects/hub/SearchOps.h"
-#include "reference/Evaluator.h"
-#include "support/Error.h"
+#include "reference/Routine.h"
+#include "support/Decimal.h"
 
 #include <algorithm>
 #include <cmath>
@@ -184,8 +184,123 @@ Tensors detect(hub::DetectOp op, const Evaluation& evaluation) {
   return results;
 }
 
+//===--- TensorFlow's routines ---===//
+
+struct Thresholds {
+  float maxOverlap, minScore, sigma = 0;
+};
+
+/// Unlike TFLite, TensorFlow keeps a box whose overlap equals the threshold, breaks ties by position, and ignores the
+/// threshold in soft suppression.
+Detections select(llvm::ArrayRef<float> scores, int64_t limit, const Thresholds& thresholds,
+                  llvm::function_ref<float(int64_t, int64_t)> overlapOf) {
+  const auto isWorse = [](const Contender& a, const Contender& b) {
+    return a.score != b.score ? a.score < b.score : a.box > b.box;
+  };
+  std::priority_queue<Contender, std::vector<Contender>, decltype(isWorse)> queue;
+  for (const auto [box, score] : llvm::enumerate(scores))
+    if (score > thresholds.minScore) queue.push({static_cast<int32_t>(box), score});
+  Detections kept;
+  while (std::ssize(kept) < limit && !queue.empty()) {
+    const Contender best = queue.top();
+    queue.pop();
+    float score = best.score;
+    for (int64_t other = std::ssize(kept) - 1; other >= best.judged && score > thresholds.minScore; --other) {
+      const float shared = overlapOf(best.box, kept[other].box);
+      if (thresholds.sigma > 0)
+        score *= std::exp(-0.5F / thresholds.sigma * shared * shared);
+      else if (shared > thresholds.maxOverlap)
+        score = thresholds.minScore;
+    }
+    if (score == best.score)
+      kept.push_back({best.box, 0, score});
+    else if (score > thresholds.minScore)
+      queue.push({best.box, score, static_cast<int32_t>(kept.size())});
+  }
+  return kept;
+}
+
+float floatIn(const Tensor& scalar) { return static_cast<float>(scalar.realAt(0)); }
+
+float checkedOverlap(const Tensor& scalar) {
+  const float overlap = floatIn(scalar);
+  if (!(overlap >= 0 && overlap <= 1)) fail("the overlap threshold must be from 0 to 1, not {}", decimal(overlap));
+  return overlap;
+}
+
+/// The boxes, their scores and their count. The lists are padded to `size`, unless it is free.
+Tensors listOf(const Detections& kept, int64_t size) {
+  const Tensor boxes(DType::I64, size == kFree ? std::ssize(kept) : size);
+  const Tensor scores(DType::F32, boxes.shape());
+  llvm::transform(kept, boxes.values<int64_t>().begin(), std::mem_fn(&Detection::box));
+  llvm::transform(kept, scores.values<float>().begin(), std::mem_fn(&Detection::score));
+  return {boxes, scores, Tensor::of<int64_t>({}, std::ssize(kept))};
+}
+
+Tensors selectBoxes(const Call& call) {
+  const Tensor boxes = convert(call[0], DType::F32);
+  const Thresholds thresholds{checkedOverlap(call[3]), floatIn(call[4]), floatIn(call[5])};
+  if (thresholds.sigma < 0) fail("sigma must not be negative, but is {}", decimal(thresholds.sigma));
+  const Detections kept = select(convert(call[1], DType::F32).values<float>(), call[2].integerAt(0), thresholds,
+                                 [&](int64_t a, int64_t b) { return overlap(boxes.values<float>(), a, b); });
+  return listOf(kept, call.resultShape()[0]);
+}
+
+Tensors selectByOverlaps(const Call& call) {
+  const auto overlapOf = [&](int64_t a, int64_t b) { return call[0].values<float>()[a * call[1].count() + b]; };
+  const Thresholds thresholds{floatIn(call[3]), floatIn(call[4])};
+  return {listOf(select(call[1].values<float>(), call[2].integerAt(0), thresholds, overlapOf), kFree)[0]};
+}
+
+/// What each class keeps of one image, best first. A detection's box is its row among those of the whole batch.
+Detections selectInImage(const Call& call, int64_t image) {
+  const int64_t count = call[1].shape()[1];
+  const int64_t classes = call[1].shape()[2];
+  const int64_t variants = call[0].shape()[2];
+  if (variants != 1 && variants != classes)
+    fail("there are boxes for {} classes, but scores for {}", variants, classes);
+  Detections all;
+  std::vector<float> scores(count);
+  for (int64_t label = 0; label < classes; ++label) {
+    for (int64_t box = 0; box < count; ++box)
+      scores[box] = call[1].values<float>()[(image * count + box) * classes + label];
+    const auto rowOf = [&](int64_t box) { return (image * count + box) * variants + label % variants; };
+    const auto overlapOf = [&](int64_t a, int64_t b) { return overlap(call[0].values<float>(), rowOf(a), rowOf(b)); };
+    for (const Detection& kept :
+         select(scores, call[2].integerAt(0), {checkedOverlap(call[4]), floatIn(call[5])}, overlapOf))
+      all.push_back({rowOf(kept.box), label, kept.score});
+  }
+  sortByScore(all);
+  return all;
+}
+
+Tensors selectForBatch(const Call& call) {
+  Tensors results{call.newResult(0), call.newResult(1), call.newResult(2), call.newResult(3)};
+  const int64_t limit = call.resultShape()[1];
+  for (auto [image, count] : llvm::enumerate(results[3].values<int32_t>())) {
+    const Detections kept = selectInImage(call, image);
+    count = std::min(std::ssize(kept), limit);
+    for (int64_t rank = 0; rank < count; ++rank) {
+      const int64_t row = image * limit + rank;
+      std::copy_n(&call[0].values<float>()[4 * kept[rank].box], 4, &results[0].values<float>()[4 * row]);
+      results[1].values<float>()[row] = kept[rank].score;
+      results[2].values<float>()[row] = static_cast<float>(kept[rank].label);
+    }
+  }
+  if (call.flag("clip_boxes"))
+    for (float& coordinate : results[0].values<float>()) coordinate = std::clamp(coordinate, 0.0F, 1.0F);
+  return results;
+}
+
+constexpr Definition kDefinitions[] = {
+    {"CombinedNonMaxSuppression", selectForBatch},
+    {"NonMaxSuppressionV5", selectBoxes},
+    {"NonMaxSuppressionWithOverlaps", selectByOverlaps},
+};
+
 } // namespace
 
 std::vector<Evaluator> suppressionEvaluators() { return {evaluator<suppress>(), evaluator<detect>()}; }
+Definitions suppressionRoutines() { return kDefinitions; }
 
 } // namespace tensmith::reference

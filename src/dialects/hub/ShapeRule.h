@@ -81,7 +81,11 @@ std::vector<ShapeRule> contractionShapeRules();
 std::vector<ShapeRule> layoutShapeRules();
 std::vector<ShapeRule> indexingShapeRules();
 std::vector<ShapeRule> recurrentShapeRules();
+std::vector<ShapeRule> routineShapeRules();
 std::vector<ShapeRule> searchShapeRules();
 std::vector<ShapeRule> structureShapeRules();
+
+/// What ShapeRule::sizeOperands tells of other ops.
+bool isSizeOfRoutine(mlir::OpOperand& operand);
 
 } // namespace tensmith::hub

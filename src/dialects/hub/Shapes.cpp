@@ -18,6 +18,7 @@ const ShapeRule* ruleFor(mlir::Operation* op) {
              indexingShapeRules,
              layoutShapeRules,
              recurrentShapeRules,
+             routineShapeRules,
              searchShapeRules,
              structureShapeRules,
          })
@@ -84,6 +85,7 @@ bool decidesShape(mlir::OpOperand& operand) {
     const MaybeShape size = knownEntries(slice.getSize());
     return !size || llvm::is_contained(*size, -1);
   }
+  if (isSizeOfRoutine(operand)) return true;
   const ShapeRule* rule = ruleFor(operand.getOwner());
   const unsigned index = operand.getOperandNumber();
   return rule != nullptr && index < 32 && ((rule->sizeOperands >> index) & 1) != 0;
