@@ -1,7 +1,7 @@
 #include "import/General.h"
 
 #include "dialects/hub/Types.h"
-#include "import/Sizes.h"
+#include "import/Layout.h"
 #include "support/Error.h"
 
 namespace tensmith::import {
@@ -39,17 +39,6 @@ Shape pick(ShapeRef from, ShapeRef positions) {
   return llvm::map_to_vector<6>(positions, [&](int64_t position) { return from[position]; });
 }
 
-/// Where each axis ends up under a permutation.
-Shape inverseOf(ShapeRef permutation) {
-  Shape inverse(permutation.size());
-  for (auto [position, axis] : llvm::enumerate(permutation)) inverse[axis] = static_cast<int64_t>(position);
-  return inverse;
-}
-
-Value reorder(hub::Builder& builder, Value input, ShapeRef permutation) {
-  return llvm::is_sorted(permutation) ? input : builder.transpose(input, permutation);
-}
-
 /// Windows in the form of gather_nd and scatter_nd: the operand's axes are reordered so that those along which a window
 /// moves, or does not cover the operand, come first, and there is a row of coordinates for each position along them.
 class Windows {
@@ -64,7 +53,7 @@ public:
       if (window[axis] != shape[axis] || order_.empty()) order_.push_back(axis);
     addressed_ = std::ssize(order_);
     order_.append(otherAxes(order_, std::ssize(shape)));
-    operand_ = reorder(builder, operand, order_);
+    operand_ = permute(builder, operand, order_);
     window_ = pick(window, order_);
 
     const int64_t entryAxis = indexing.entryAxis;
@@ -81,7 +70,7 @@ public:
   }
 
   Value operand() const { return operand_; }
-  Value restoreOrder(Value operand) const { return reorder(builder_, operand, inverseOf(order_)); }
+  Value restoreOrder(Value operand) const { return permute(builder_, operand, inverseOf(order_)); }
   ShapeRef addressedSizes() const { return hub::shapeOf(operand_).take_front(addressed_); }
 
   void clampStarts() {
@@ -106,7 +95,7 @@ public:
   /// From [batch..., window...] to the source op's layout, and back.
   Value toSourceLayout(Value windows) const {
     const auto [shape, places] = uncollapsed();
-    return reorder(builder_, builder_.reshape(windows, shape), inverseOf(places));
+    return permute(builder_, builder_.reshape(windows, shape), inverseOf(places));
   }
 
   Value fromSourceLayout(Value updates) const {
@@ -114,7 +103,7 @@ public:
     if (hub::shapeOf(updates) != ShapeRef(pick(shape, inverseOf(places))))
       fail("the updates must have the shape {}, but have {}", toString(pick(shape, inverseOf(places))),
            toString(hub::shapeOf(updates)));
-    return builder_.reshape(reorder(builder_, updates, places), joined({batch_, window_}));
+    return builder_.reshape(permute(builder_, updates, places), joined({batch_, window_}));
   }
 
 private:
@@ -207,7 +196,7 @@ Value broadcastInDim(hub::Builder& builder, Value input, ShapeRef axes, ShapeRef
   checkList(axes, hub::rankOf(input), 0, "the list of axes");
   const Shape places = joined({axes, otherAxes(axes, std::ssize(shape))});
   const Value widened = insertAxes(builder, input, std::ssize(axes), std::ssize(shape) - std::ssize(axes));
-  return builder.broadcast(reorder(builder, widened, inverseOf(places)), shape);
+  return builder.broadcast(permute(builder, widened, inverseOf(places)), shape);
 }
 
 Value dotGeneral(hub::Builder& builder, const DotOperand& lhs, const DotOperand& rhs) {
@@ -219,7 +208,7 @@ Value dotGeneral(hub::Builder& builder, const DotOperand& lhs, const DotOperand&
     const ShapeRef columns = contractsRows ? free : operand.contractedAxes;
     const Shape batch = pick(shape, operand.batchAxes);
     result.append(joined({contractsRows ? ShapeRef() : batch, pick(shape, free)}));
-    return builder.reshape(reorder(builder, operand.value, joined({operand.batchAxes, rows, columns})),
+    return builder.reshape(permute(builder, operand.value, joined({operand.batchAxes, rows, columns})),
                            joined({batch, elementCount(pick(shape, rows)), elementCount(pick(shape, columns))}));
   };
   const Value left = matrices(lhs, false);

@@ -1,5 +1,6 @@
 // Functions of single elements, with broadcasting.
-#include "import/Sizes.h"
+#include "import/Common.h"
+#include "import/Layers.h"
 #include "import/tflite/Table.h"
 
 namespace tensmith::import::lite {
@@ -69,14 +70,6 @@ void importAddN(Node& node) {
                                                                                  : sum(node.inputs()));
 }
 
-/// The first SELECT also takes a vector of conditions, one for each row.
-void importSelect(Node& node) {
-  Value condition = node.input(0);
-  const int64_t rank = hub::rankOf(node.input(1));
-  if (hub::rankOf(condition) == 1 && rank > 1) condition = insertAxes(node, condition, 1, rank - 1);
-  node.setResult(node.map(Fn::Select, {condition, node.stored(node.input(1)), node.stored(node.input(2))}));
-}
-
 void importCast(Node& node) { node.setResult(node.cast(node.stored(node.input()), hub::dtypeOf(node.element()))); }
 void importBitcast(Node& node) { node.setResult(node.bitcast(node.input(), node.element())); }
 
@@ -95,23 +88,12 @@ void importDequantize(Node& node) {
                                          : node.cast(input, DType::F32));
 }
 
-/// The range moves by less than a step, so that zero is one of its levels.
 void importFakeQuant(Node& node) {
-  const int64_t bits = node.intOption("num_bits");
+  const Levels levels(node.intOption("num_bits"), node.boolOption("narrow_range"));
   const auto low = static_cast<float>(node.floatOption("min"));
   const auto high = static_cast<float>(node.floatOption("max"));
-  if (bits < 2 || bits > 16) fail("it must have from 2 to 16 bits, but has {}", bits);
-  if (!std::isless(low, high)) fail("its range from {} to {} is empty", low, high);
-  const float first = node.boolOption("narrow_range") ? 1 : 0;
-  const auto last = static_cast<float>((1 << bits) - 1);
-  const float step = (high - low) / (last - first);
-  const float zero = std::round(std::clamp(first - low / step, first, last));
-  node.setResult(node.realComposite([&](mlir::ValueRange inputs) {
-    const Value bottom = node.real((first - zero) * step);
-    const Value above = node.map(Fn::Sub, {node.clamp(inputs[0], (first - zero) * step, (last - zero) * step), bottom});
-    const Value level = node.map(Fn::RoundAway, node.map(Fn::Mul, {above, node.real(1 / step)}));
-    return node.map(Fn::Add, {node.map(Fn::Mul, {level, node.real(step)}), bottom});
-  }));
+  node.setResult(node.realComposite(
+      [&](mlir::ValueRange inputs) { return fakeQuantize(node, inputs[0], nudge(node, low, high, levels)); }));
 }
 
 constexpr OpRow kRows[] = {

@@ -1,5 +1,5 @@
 // Ops that read or write at positions which a tensor gives.
-#include "import/Sizes.h"
+#include "import/Common.h"
 #include "import/tflite/Table.h"
 
 namespace tensmith::import::lite {
@@ -8,10 +8,6 @@ namespace {
 using hub::Fn;
 using hub::Reduce;
 using mlir::Value;
-
-Value gather(Node& node, Value input, Value indices, int64_t axis = 0, int64_t batchAxes = 0) {
-  return node.make<hub::GatherOp>(hub::elementTypeOf(input), input, indices, axis, batchAxes);
-}
 
 /// Scales for each channel describe only the whole tensor.
 Value withoutChannelScales(Node& node, Value input) {
@@ -27,8 +23,7 @@ void importGather(Node& node) {
 }
 
 void importGatherNd(Node& node) {
-  const Value input = withoutChannelScales(node, node.input());
-  node.setResult(node.make<hub::GatherNdOp>(hub::elementTypeOf(input), input, node.integerInput(1)));
+  node.setResult(gatherNd(node, withoutChannelScales(node, node.input()), node.integerInput(1)));
 }
 
 /// A quantised table stays narrow: only the rows that are read become floats. TFLite takes its bytes as symmetric int8.
@@ -49,19 +44,6 @@ void importEmbeddingLookup(Node& node) {
     scale = node.real(mlir::cast<mlir::quant::UniformQuantizedType>(hub::elementTypeOf(table)).getScale());
   }
   node.setResult(node.map(Fn::Mul, {node.cast(rows, DType::F32), scale}));
-}
-
-Value scatter(Node& node, Value into, Value indices, Value updates, std::optional<Reduce> combine) {
-  return node.make<hub::ScatterNdOp>(hub::elementTypeOf(into), into, indices, updates,
-                                     combine ? hub::ReduceAttr::get(node.ir.getContext(), *combine) : nullptr);
-}
-
-/// Updates that meet are added; for bools that is an or.
-void importScatterNd(Node& node) {
-  const Value updates = node.stored(node.input(1));
-  const Value zeros = broadcastTo(node, node.zero(hub::elementTypeOf(updates)), entriesOf(node, node.integerInput(2)));
-  node.setResult(scatter(node, zeros, node.integerInput(0), updates,
-                         hub::dtypeOf(updates) == DType::Bool ? Reduce::Max : Reduce::Sum));
 }
 
 /// The inputs are the positions, the shape, the values there, and the value elsewhere.
@@ -127,57 +109,6 @@ void importSparseEmbeddingLookup(Node& node) {
   const Value divisor = combiner == "MEAN" ? total(weights) : node.map(Fn::Sqrt, total(node.map(Fn::Square, weights)));
   const Value unused = node.map(Fn::Equal, {divisor, node.real(0)});
   node.setResult(node.map(Fn::Select, {unused, sum, node.map(Fn::Div, {sum, divisor})}));
-}
-
-void importOneHot(Node& node) {
-  const Value indices = node.integerInput(0);
-  const int64_t rank = hub::rankOf(indices) + 1;
-  const int64_t axis = normalizeAxis(node.intOption("axis"), rank);
-  const Size depth = entriesOf(node, node.reshape(node.integerInput(1), 1))[0];
-  const Value hot =
-      node.map(Fn::Equal, {insertAxes(node, indices, axis), iota(node, depth, hub::dtypeOf(indices), axis, rank)});
-  const auto scalar = [&](size_t index) { return node.reshape(node.stored(node.input(index)), {}); };
-  node.setResult(node.map(Fn::Select, {hot, scalar(2), scalar(3)}));
-}
-
-/// Whether each element of a matrix is on its diagonal.
-Value diagonalMask(Node& node, const Size& rows, const Size& columns) {
-  return node.map(Fn::Equal, {iota(node, rows, DType::I32, 0, 2), iota(node, columns, DType::I32, 1, 2)});
-}
-
-void importMatrixDiag(Node& node) {
-  const Value diagonal = node.stored(node.input());
-  const int64_t last = normalizeAxis(-1, hub::rankOf(diagonal));
-  const Size size = dimensionsOf(node, diagonal)[last];
-  node.setResult(node.map(Fn::Select, {diagonalMask(node, size, size), insertAxes(node, diagonal, last),
-                                       node.zero(hub::elementTypeOf(diagonal))}));
-}
-
-void importMatrixSetDiag(Node& node) {
-  const Value matrix = node.stored(node.input());
-  const int64_t row = normalizeAxis(-2, hub::rankOf(matrix));
-  const Value diagonal = node.stored(node.inputOfRank(1, row + 1));
-  const Sizes shape = dimensionsOf(node, matrix);
-  Sizes amounts(2 * (row + 1), 0);
-  amounts.back() = shape.back() - dimensionsOf(node, diagonal).back();
-  const Value line = insertAxes(node, padBy(node, diagonal, amounts), row);
-  node.setResult(node.map(Fn::Select, {diagonalMask(node, shape[row], shape.back()), line, matrix}));
-}
-
-void importReverseSequence(Node& node) {
-  const int64_t rank = hub::rankOf(node.input());
-  const int64_t batch = normalizeAxis(node.intOption("batch_dim"), rank);
-  const int64_t time = normalizeAxis(node.intOption("seq_dim"), rank);
-  if (batch == time) fail("axis {} cannot be both the batch and the sequence", batch);
-  node.inputOfRank(1, 1);
-  const Value lengths = insertAxes(node, node.integerInput(1), 1);
-  const DType type = hub::dtypeOf(lengths);
-  const Value steps = iota(node, dimensionsOf(node, node.input())[time], type, 1, 2);
-  const Value mirrored = node.map(Fn::Sub, {node.map(Fn::Sub, {lengths, node.integer(1, type)}), steps});
-  const Value sources = node.map(Fn::Select, {node.map(Fn::Less, {steps, lengths}), mirrored, steps});
-  const Value reversed =
-      gather(node, moveAxis(node, node.input(), batch, 0), sources, time < batch ? time + 1 : time, 1);
-  node.setResult(moveAxis(node, reversed, 0, batch));
 }
 
 constexpr OpRow kRows[] = {

@@ -1,5 +1,5 @@
 // Ops that combine the elements along axes.
-#include "import/Sizes.h"
+#include "import/Common.h"
 #include "import/tflite/Table.h"
 
 namespace tensmith::import::lite {
@@ -12,27 +12,10 @@ using mlir::Value;
 template <Reduce Kind>
 void importReduction(Node& node) {
   const Value input = node.input();
-  // The axes may repeat, and those of a scalar are ignored.
-  std::set<int64_t> axes;
-  if (hub::rankOf(input) > 0)
-    for (const int64_t axis : node.knownIntegers(1)) axes.insert(normalizeAxis(axis, hub::rankOf(input)));
   const bool rescales = Kind != Reduce::Max && Kind != Reduce::Min && hub::isQuantized(input) &&
                         sizeOf(hub::dtypeOf(input)) < 4 && mlir::isa<mlir::quant::QuantizedType>(node.element());
-  node.setResult(node.reduce(Kind, rescales ? input : node.stored(input), llvm::to_vector(axes),
+  node.setResult(node.reduce(Kind, rescales ? input : node.stored(input), reducedAxes(node),
                              node.boolOption("keep_dims"), rescales ? node.element() : mlir::Type()));
-}
-
-template <Reduce Kind>
-void importArgReduction(Node& node) {
-  const int64_t axis = normalizeAxis(node.knownInteger(1), hub::rankOf(node.input()));
-  node.setResult(
-      node.make<hub::ArgReduceOp>(node.type(hub::dtypeOf(node.element())), node.stored(node.input()), Kind, axis));
-}
-
-void importCumsum(Node& node) {
-  const int64_t axis = normalizeAxis(node.knownInteger(1), hub::rankOf(node.input()));
-  node.setResult(node.make<hub::CumulateOp>(node.element(), node.input(), Reduce::Sum, axis,
-                                            node.boolOption("exclusive"), node.boolOption("reverse")));
 }
 
 template <bool Logarithm>
@@ -50,24 +33,11 @@ void importL2Normalization(Node& node) {
   }));
 }
 
-/// Counts the boundaries that each element is not below.
-void importBucketize(Node& node) {
-  auto given = mlir::dyn_cast_if_present<mlir::DenseF32ArrayAttr>(node.option("boundaries"));
-  const llvm::ArrayRef<float> boundaries = given ? given.asArrayRef() : llvm::ArrayRef<float>();
-  if (!llvm::is_sorted(boundaries)) fail("its {} boundaries are not in ascending order", boundaries.size());
-  const DType type = hub::dtypeOf(node.input()) == DType::F64 ? DType::F64 : DType::F32;
-  const int64_t axis = hub::rankOf(node.input());
-  const Value values = insertAxes(node, node.cast(node.stored(node.input()), type), axis);
-  const Value limits = node.cast(node.constant(Tensor::of<float>(std::ssize(boundaries), boundaries)), type);
-  const Value passed = node.map(Fn::Not, node.map(Fn::Less, {values, limits}));
-  node.setResult(node.reduce(Reduce::Sum, node.cast(passed, DType::I32), axis, false));
-}
-
 constexpr OpRow kRows[] = {
     {"ARG_MAX", importArgReduction<Reduce::Max>},
     {"ARG_MIN", importArgReduction<Reduce::Min>},
     {"BUCKETIZE", importBucketize},
-    {"CUMSUM", importCumsum},
+    {"CUMSUM", importCumulation<Reduce::Sum>},
     {"L2_NORMALIZATION", importL2Normalization},
     {"LOG_SOFTMAX", importSoftmax<true>},
     {"MEAN", importReduction<Reduce::Mean>},

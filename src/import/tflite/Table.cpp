@@ -21,7 +21,6 @@ const std::map<llvm::StringRef, const OpRow*>& rowsByName() {
              recurrentOps,
              reductionOps,
              searchOps,
-             slicingOps,
              stablehloOps,
              unpoolingOps,
              windowOps,

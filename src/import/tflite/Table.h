@@ -5,12 +5,8 @@
 
 namespace tensmith::import::lite {
 
-struct OpRow {
-  /// A builtin's name ("CONV_2D"), or a custom op's code.
-  llvm::StringLiteral name;
-  void (*import)(Node&);
-};
-
+/// A row has a builtin's name ("CONV_2D"), or a custom op's code.
+using OpRow = Row<Node>;
 using Family = llvm::ArrayRef<OpRow>;
 
 Family contractionOps();
@@ -23,7 +19,6 @@ Family randomBitOps();
 Family recurrentOps();
 Family reductionOps();
 Family searchOps();
-Family slicingOps();
 Family stablehloOps();
 Family unpoolingOps();
 Family windowOps();

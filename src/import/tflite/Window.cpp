@@ -1,5 +1,5 @@
 // Pooling, resizing, and normalisation over neighbouring channels.
-#include "import/Sizes.h"
+#include "import/Layers.h"
 #include "import/tflite/Table.h"
 
 namespace tensmith::import::lite {
@@ -31,23 +31,12 @@ void importResize(Node& node) {
                                           node.boolOption("align_corners"), node.boolOption("half_pixel_centers")));
 }
 
-/// x * (bias + alpha * s) ^ -beta, where s sums the squares within `radius` channels.
 void importLocalResponseNormalization(Node& node) {
-  constexpr int64_t kMaxRadius = 1024;
-  const int64_t channels = hub::shapeOf(node.inputOfRank(0, 4)).back();
-  int64_t radius = node.intOption("radius");
-  if (radius < 0) fail("its radius {} is negative", radius);
-  if (channels != kFree) radius = std::min(radius, channels);
-  if (radius > kMaxRadius) unsupported("its radius {} is past the limit of {}", radius, kMaxRadius);
-  node.setResult(node.realComposite([&](mlir::ValueRange inputs) {
-    const Value squares = node.pad(node.map(Fn::Square, inputs[0]), {0, 0, 0, 0, 0, 0, radius, radius});
-    Value sum = node.sliceAxis(squares, 3, 2 * radius, kPastEnd);
-    for (int64_t first = 0; first < 2 * radius; ++first)
-      sum = node.map(Fn::Add, {sum, node.sliceAxis(squares, 3, first, first - 2 * radius)});
-    const Value scaled = node.map(Fn::Mul, {sum, node.real(node.floatOption("alpha"))});
-    const Value base = node.map(Fn::Add, {scaled, node.real(node.floatOption("bias"))});
-    return node.map(Fn::Mul, {inputs[0], node.map(Fn::Pow, {base, node.real(-node.floatOption("beta"))})});
-  }));
+  node.inputOfRank(0, 4);
+  const ResponseNormalization options{node.intOption("radius"), node.floatOption("bias"), node.floatOption("alpha"),
+                                      node.floatOption("beta")};
+  node.setResult(
+      node.realComposite([&](mlir::ValueRange inputs) { return normalizeResponse(node, inputs[0], options); }));
 }
 
 constexpr OpRow kRows[] = {

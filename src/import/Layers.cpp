@@ -1,0 +1,108 @@
+#include "import/Layers.h"
+
+#include "import/Sizes.h"
+
+namespace tensmith::import {
+
+using hub::Fn;
+using mlir::Value;
+
+Value channelsLast(hub::Builder& builder, Value input) {
+  const int64_t rank = hub::rankOf(input);
+  return moveAxis(builder, input, normalizeAxis(1, rank), rank - 1);
+}
+
+Value channelsFirst(hub::Builder& builder, Value input) {
+  const int64_t rank = hub::rankOf(input);
+  return moveAxis(builder, input, rank - 1, normalizeAxis(1, rank));
+}
+
+Value alongAxis(hub::Builder& builder, Value vector, int64_t axis, int64_t rank) {
+  if (hub::rankOf(vector) != 1)
+    fail("expected a vector with an entry for each channel, but found the shape {}", toString(hub::shapeOf(vector)));
+  return insertAxes(builder, vector, 1, rank - 1 - normalizeAxis(axis, rank));
+}
+
+Value softmaxAlong(hub::Builder& builder, Value input, int64_t axis, bool logarithm) {
+  const auto last = [&](Value rows) {
+    return builder.make<hub::SoftmaxOp>(hub::elementTypeOf(rows), rows, llvm::APFloat(1.0F), logarithm);
+  };
+  if (axis == -1) return last(input);
+  const int64_t rank = hub::rankOf(input);
+  axis = normalizeAxis(axis, rank);
+  return moveAxis(builder, last(moveAxis(builder, input, axis, rank - 1)), rank - 1, axis);
+}
+
+Value normalizeBatch(Builder& builder, Value input, int64_t axis, const BatchNormalization& terms) {
+  const Value spread = builder.map(Fn::Add, {terms.variance, builder.scalarLike(terms.variance, terms.epsilon)});
+  Value factor = builder.map(Fn::Rsqrt, spread);
+  if (terms.scale) factor = builder.map(Fn::Mul, {factor, terms.scale});
+  Value shift = builder.map(Fn::Mul, {terms.mean, factor});
+  shift = terms.offset ? builder.map(Fn::Sub, {terms.offset, shift}) : builder.map(Fn::Neg, shift);
+  const int64_t rank = hub::rankOf(input);
+  const Value scaled = builder.map(Fn::Mul, {input, alongAxis(builder, factor, axis, rank)});
+  return builder.map(Fn::Add, {scaled, alongAxis(builder, shift, axis, rank)});
+}
+
+//===--- Local response normalisation ---===//
+
+Value sumNeighbours(Builder& builder, Value input, int64_t radius) {
+  constexpr int64_t kMaxRadius = 1024;
+  const int64_t axis = normalizeAxis(-1, hub::rankOf(input));
+  if (radius < 0) fail("its radius {} is negative", radius);
+  if (const int64_t channels = hub::shapeOf(input)[axis]; channels != kFree) radius = std::min(radius, channels);
+  if (radius > kMaxRadius) unsupported("its radius {} is past the limit of {}", radius, kMaxRadius);
+  Shape amounts(2 * axis, 0);
+  amounts.append(2, radius);
+  const Value padded = builder.pad(input, amounts);
+  Value sum = builder.sliceAxis(padded, axis, 2 * radius, kPastEnd);
+  for (int64_t first = 0; first < 2 * radius; ++first)
+    sum = builder.map(Fn::Add, {sum, builder.sliceAxis(padded, axis, first, first - 2 * radius)});
+  return sum;
+}
+
+Value responseEnergy(Builder& builder, Value input, const ResponseNormalization& options) {
+  const Value sum = sumNeighbours(builder, builder.map(Fn::Square, input), options.radius);
+  const Value scaled = builder.map(Fn::Mul, {sum, builder.scalarLike(input, options.alpha)});
+  return builder.map(Fn::Add, {scaled, builder.scalarLike(input, options.bias)});
+}
+
+Value normalizeResponse(Builder& builder, Value input, const ResponseNormalization& options) {
+  const Value energy = responseEnergy(builder, input, options);
+  return builder.map(Fn::Mul, {input, builder.map(Fn::Pow, {energy, builder.scalarLike(input, -options.beta)})});
+}
+
+//===--- Fake quantisation ---===//
+
+Levels::Levels(int64_t bits, bool narrow) : first(narrow ? 1 : 0) {
+  if (bits < 2 || bits > 16) fail("it must have from 2 to 16 bits, but has {}", bits);
+  last = static_cast<float>((1 << bits) - 1);
+}
+
+NudgedRange nudge(Builder& builder, float low, float high, Levels levels) {
+  if (!std::isless(low, high)) fail("its range from {} to {} is empty", low, high);
+  const Value bottom = builder.real(low);
+  return nudge(builder, bottom, builder.real(high), levels);
+}
+
+NudgedRange nudge(Builder& builder, Value low, Value high, Levels levels) {
+  const Value first = builder.real(levels.first);
+  const Value last = builder.real(levels.last);
+  const Value step =
+      builder.map(Fn::Div, {builder.map(Fn::Sub, {high, low}), builder.real(levels.last - levels.first)});
+  const Value exact = builder.map(Fn::Sub, {first, builder.map(Fn::Div, {low, step})});
+  const Value zero = builder.map(Fn::RoundAway, builder.map(Fn::Clamp, {exact, first, last}));
+  const auto at = [&](Value level) {
+    return foldKnown(builder, builder.map(Fn::Mul, {builder.map(Fn::Sub, {level, zero}), step}));
+  };
+  return {at(first), at(last), foldKnown(builder, step)};
+}
+
+Value fakeQuantize(Builder& builder, Value input, const NudgedRange& range) {
+  const Value above = builder.map(Fn::Sub, {builder.map(Fn::Clamp, {input, range.low, range.high}), range.low});
+  const Value inverse = foldKnown(builder, builder.map(Fn::Div, {builder.real(1), range.step}));
+  const Value level = builder.map(Fn::RoundAway, builder.map(Fn::Mul, {above, inverse}));
+  return builder.map(Fn::Add, {builder.map(Fn::Mul, {level, range.step}), range.low});
+}
+
+} // namespace tensmith::import
