@@ -15,5 +15,7 @@ mlir::OwningOpRef<mlir::ModuleOp> fromTflite(mlir::ModuleOp source);
 
 /// The names of the builtin and custom TFLite ops that fromTflite can import, sorted.
 std::vector<std::string> supportedTfliteOps();
+/// The names of the TensorFlow ops that can be imported, sorted.
+std::vector<std::string> supportedTensorflowOps();
 
 } // namespace tensmith::import

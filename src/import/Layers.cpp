@@ -69,7 +69,26 @@ Value responseEnergy(Builder& builder, Value input, const ResponseNormalization&
 
 Value normalizeResponse(Builder& builder, Value input, const ResponseNormalization& options) {
   const Value energy = responseEnergy(builder, input, options);
-  return builder.map(Fn::Mul, {input, builder.map(Fn::Pow, {energy, builder.scalarLike(input, -options.beta)})});
+  const auto factor = [&] {
+    // The usual exponents need only roots.
+    if (options.beta != 0.5 && options.beta != 0.75)
+      return builder.map(Fn::Pow, {energy, builder.scalarLike(input, -options.beta)});
+    const Value root = builder.map(Fn::Rsqrt, energy);
+    return options.beta == 0.5 ? root : builder.map(Fn::Mul, {root, builder.map(Fn::Sqrt, root)});
+  };
+  return builder.map(Fn::Mul, {input, factor()});
+}
+
+Value normalizeResponseWhole(Builder& builder, Value input, const ResponseNormalization& options) {
+  const auto real = [&](double value) { return builder.ir.getF32FloatAttr(static_cast<float>(value)); };
+  const mlir::DictionaryAttr attributes =
+      builder.ir.getDictionaryAttr({{"radius", builder.ir.getI64IntegerAttr(options.radius)},
+                                    {"bias", real(options.bias)},
+                                    {"alpha", real(options.alpha)},
+                                    {"beta", real(options.beta)}});
+  return builder.composite("LOCAL_RESPONSE_NORMALIZATION", attributes, input, [&](mlir::ValueRange inputs) {
+    return Values{normalizeResponse(builder, inputs[0], options)};
+  })[0];
 }
 
 //===--- Fake quantisation ---===//

@@ -35,6 +35,8 @@ mlir::Value sumNeighbours(Builder& builder, mlir::Value input, int64_t radius);
 mlir::Value responseEnergy(Builder& builder, mlir::Value input, const ResponseNormalization& options);
 /// x * energy ^ -beta.
 mlir::Value normalizeResponse(Builder& builder, mlir::Value input, const ResponseNormalization& options);
+/// The same as a composite, which is TFLite's op of that name.
+mlir::Value normalizeResponseWhole(Builder& builder, mlir::Value input, const ResponseNormalization& options);
 
 /// The integers onto which fake quantisation rounds.
 struct Levels {

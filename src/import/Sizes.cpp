@@ -73,7 +73,8 @@ Sizes completed(hub::Builder& builder, ShapeRef numbers, llvm::function_ref<Valu
 } // namespace
 
 Size Size::combine(Fn fn, const Size& lhs, const Size& rhs) {
-  if (rhs.number() == (fn == Fn::Add || fn == Fn::Sub ? 0 : 1)) return lhs;
+  const bool orders = fn == Fn::Maximum || fn == Fn::Minimum;
+  if (!orders && rhs.number() == (fn == Fn::Add || fn == Fn::Sub ? 0 : 1)) return lhs;
   if ((fn == Fn::Add && lhs.number() == 0) || (fn == Fn::Mul && lhs.number() == 1)) return rhs;
   if (!lhs.known() || !rhs.known()) {
     hub::Builder& builder = *(lhs.known() ? rhs : lhs).builder_;
@@ -81,6 +82,7 @@ Size Size::combine(Fn fn, const Size& lhs, const Size& rhs) {
   }
   const int64_t x = lhs.number();
   const int64_t y = rhs.number();
+  if (orders) return fn == Fn::Maximum ? std::max(x, y) : std::min(x, y);
   if (fn == Fn::Div && y == 0) fail("the size {} cannot be divided by 0", x);
   if (fn == Fn::Div) return x / y;
   const std::optional<int64_t> result =

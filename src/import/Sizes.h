@@ -24,6 +24,8 @@ public:
   friend Size operator-(const Size& lhs, const Size& rhs) { return combine(hub::Fn::Sub, lhs, rhs); }
   friend Size operator*(const Size& lhs, const Size& rhs) { return combine(hub::Fn::Mul, lhs, rhs); }
   friend Size operator/(const Size& lhs, const Size& rhs) { return combine(hub::Fn::Div, lhs, rhs); }
+  friend Size larger(const Size& lhs, const Size& rhs) { return combine(hub::Fn::Maximum, lhs, rhs); }
+  friend Size smaller(const Size& lhs, const Size& rhs) { return combine(hub::Fn::Minimum, lhs, rhs); }
 
 private:
   static Size combine(hub::Fn fn, const Size& lhs, const Size& rhs);

@@ -1,6 +1,7 @@
 // One TensorFlow op while it is imported.
 #pragma once
 
+#include "import/Expression.h"
 #include "import/Node.h"
 
 namespace tensmith::import::flow {
@@ -27,6 +28,14 @@ public:
   int64_t axisInput(size_t index, int64_t rank) const { return normalizeAxis(knownInteger(index), rank); }
   /// An attribute that is a shape, with kFree for unknown sizes; nullopt if it is missing or has no rank.
   std::optional<Shape> shapeOption(llvm::StringRef name);
+  /// Whether `data_format` puts the channels before the spatial axes.
+  bool hasChannelsFirst();
+
+  /// An input for a formula of several steps, which computes with 16-bit floats in f32.
+  Expression operand(size_t index = 0);
+  /// Sets the results to the values, each cast to the type of its own.
+  void setRounded(llvm::ArrayRef<mlir::Value> values);
+  void setRounded(const Expression& value) { setRounded(llvm::ArrayRef<mlir::Value>{value}); }
 
 private:
   mlir::DictionaryAttr readOptions() override;

@@ -1,0 +1,42 @@
+#include "import/tensorflow/Node.h"
+
+namespace tensmith::import::flow {
+
+using mlir::Value;
+
+mlir::TensorType hubTypeOf(mlir::Type type) { return mlir::cast<mlir::TensorType>(type); }
+
+Importer& Node::importer() const {
+  if (importer_ == nullptr) unsupported("it needs the rest of a TensorFlow graph");
+  return *importer_;
+}
+
+Value Node::scalarInput(size_t index) {
+  const Value value = input(index);
+  if (hub::hasStaticShape(value) && elementCount(hub::shapeOf(value)) != 1)
+    fail("input {} must hold one element, but has the shape {}", index, toString(hub::shapeOf(value)));
+  return reshape(value, {});
+}
+
+bool Node::hasChannelsFirst() {
+  const llvm::StringRef layout = textOption("data_format");
+  if (llvm::is_contained({"NCHW", "NCDHW", "CHANNELS_FIRST"}, layout)) return true;
+  if (!llvm::is_contained({"", "NHWC", "NDHWC", "CHANNELS_LAST"}, layout)) unsupported("its layout is {}", layout);
+  return false;
+}
+
+Expression Node::operand(size_t index) {
+  const DType type = hub::dtypeOf(input(index));
+  return {*this, type == DType::F16 || type == DType::BF16 ? cast(input(index), DType::F32) : input(index)};
+}
+
+void Node::setRounded(llvm::ArrayRef<Value> values) {
+  Values rounded;
+  for (auto [index, value] : llvm::enumerate(values)) rounded.push_back(cast(value, resultType(index)));
+  setResults(rounded);
+}
+
+mlir::DictionaryAttr Node::readOptions() { return source()->getAttrDictionary(); }
+mlir::TensorType Node::hubType(mlir::Type type) const { return hubTypeOf(type); }
+
+} // namespace tensmith::import::flow
