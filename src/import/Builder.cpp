@@ -1,6 +1,7 @@
 #include "import/Builder.h"
 
 #include "dialects/hub/Constants.h"
+#include "import/Sizes.h"
 
 namespace tensmith::import {
 
@@ -51,6 +52,13 @@ Value Builder::retype(Value value, mlir::Type element, llvm::StringRef role) {
       fail("{} has the shape {}, but {} scales for axis {}", role, toString(shape), perAxis.getScales().size(), axis);
   }
   return hub::isConstant(value) ? constant(hub::constantOf(value), element) : bitcast(value, element);
+}
+
+void Builder::check(Value condition, llvm::StringRef message) {
+  if (const Tensor known = evaluateKnown(condition);
+      known && known.type() == DType::Bool && !llvm::is_contained(known.values<bool>(), false))
+    return;
+  hub::inferResultShapes(hub::CheckOp::create(ir, location, condition, message));
 }
 
 void Builder::fillRegion(mlir::Region& region, mlir::TypeRange arguments, Definition define) {

@@ -51,6 +51,8 @@ public:
   mlir::Value stored(mlir::Value value);
   /// The same integers under another element type. Throws if that stores others.
   mlir::Value retype(mlir::Value value, mlir::Type element, llvm::StringRef role);
+  /// Stops a run with `message` unless all of `condition` is true.
+  void check(mlir::Value condition, llvm::StringRef message);
 
   /// Fills an empty region. `define` builds its ops with this builder.
   void fillRegion(mlir::Region& region, mlir::TypeRange arguments, Definition define);

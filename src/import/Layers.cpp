@@ -1,6 +1,6 @@
 #include "import/Layers.h"
 
-#include "import/Sizes.h"
+#include "import/Expression.h"
 
 namespace tensmith::import {
 
@@ -105,23 +105,20 @@ NudgedRange nudge(Builder& builder, float low, float high, Levels levels) {
 }
 
 NudgedRange nudge(Builder& builder, Value low, Value high, Levels levels) {
-  const Value first = builder.real(levels.first);
-  const Value last = builder.real(levels.last);
-  const Value step =
-      builder.map(Fn::Div, {builder.map(Fn::Sub, {high, low}), builder.real(levels.last - levels.first)});
-  const Value exact = builder.map(Fn::Sub, {first, builder.map(Fn::Div, {low, step})});
-  const Value zero = builder.map(Fn::RoundAway, builder.map(Fn::Clamp, {exact, first, last}));
-  const auto at = [&](Value level) {
-    return foldKnown(builder, builder.map(Fn::Mul, {builder.map(Fn::Sub, {level, zero}), step}));
-  };
-  return {at(first), at(last), foldKnown(builder, step)};
+  const Expression bottom(builder, low);
+  const Expression step = (Expression(builder, high) - bottom) / (levels.last - levels.first);
+  const Expression exact = levels.first - select(equal(step, 0), 0, bottom / step);
+  const Expression zero = clamp(exact, levels.first, levels.last).map(Fn::RoundAway);
+  return {foldKnown(builder, (levels.first - zero) * step), foldKnown(builder, (levels.last - zero) * step),
+          foldKnown(builder, step)};
 }
 
 Value fakeQuantize(Builder& builder, Value input, const NudgedRange& range) {
-  const Value above = builder.map(Fn::Sub, {builder.map(Fn::Clamp, {input, range.low, range.high}), range.low});
-  const Value inverse = foldKnown(builder, builder.map(Fn::Div, {builder.real(1), range.step}));
-  const Value level = builder.map(Fn::RoundAway, builder.map(Fn::Mul, {above, inverse}));
-  return builder.map(Fn::Add, {builder.map(Fn::Mul, {level, range.step}), range.low});
+  const Expression low(builder, range.low);
+  const Expression step(builder, range.step);
+  const Expression inverse(builder, foldKnown(builder, select(equal(step, 0), 0, 1 / step)));
+  const Expression above = clamp(Expression(builder, input), low, Expression(builder, range.high)) - low;
+  return (above * inverse).map(Fn::RoundAway) * step + low;
 }
 
 } // namespace tensmith::import

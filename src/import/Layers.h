@@ -53,6 +53,7 @@ struct NudgedRange {
 
 /// Throws if the range is empty.
 NudgedRange nudge(Builder& builder, float low, float high, Levels levels);
+/// A range from 0 to 0 has only that level.
 NudgedRange nudge(Builder& builder, mlir::Value low, mlir::Value high, Levels levels);
 /// The nearest level to each element; ties go up.
 mlir::Value fakeQuantize(Builder& builder, mlir::Value input, const NudgedRange& range);

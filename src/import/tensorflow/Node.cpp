@@ -1,10 +1,18 @@
 #include "import/tensorflow/Node.h"
 
+#include "dialects/tf/Dialect.h"
+
 namespace tensmith::import::flow {
 
 using mlir::Value;
 
-mlir::TensorType hubTypeOf(mlir::Type type) { return mlir::cast<mlir::TensorType>(type); }
+mlir::TensorType hubTypeOf(mlir::Type type) {
+  auto tensor = mlir::dyn_cast<mlir::TensorType>(type);
+  if (!tensor) fail("the inputs and outputs of an op must be tensors");
+  if (mlir::isa<tf::ResourceType, tf::VariantType>(tensor.getElementType()))
+    return mlir::RankedTensorType::get({}, hub::typeFor(DType::I32, type.getContext()));
+  return tensor.cloneWith(std::nullopt, hub::typeFor(tf::dtypeOf(type), type.getContext()));
+}
 
 Importer& Node::importer() const {
   if (importer_ == nullptr) unsupported("it needs the rest of a TensorFlow graph");
@@ -16,6 +24,11 @@ Value Node::scalarInput(size_t index) {
   if (hub::hasStaticShape(value) && elementCount(hub::shapeOf(value)) != 1)
     fail("input {} must hold one element, but has the shape {}", index, toString(hub::shapeOf(value)));
   return reshape(value, {});
+}
+
+std::optional<Shape> Node::shapeOption(llvm::StringRef name) {
+  auto shape = mlir::dyn_cast_if_present<tf::ShapeAttr>(option(name));
+  return shape && shape.hasRank() ? std::optional(Shape(shape.getShape())) : std::nullopt;
 }
 
 bool Node::hasChannelsFirst() {
@@ -36,7 +49,7 @@ void Node::setRounded(llvm::ArrayRef<Value> values) {
   setResults(rounded);
 }
 
-mlir::DictionaryAttr Node::readOptions() { return source()->getAttrDictionary(); }
+mlir::DictionaryAttr Node::readOptions() { return tf::attributesWithDefaults(source()); }
 mlir::TensorType Node::hubType(mlir::Type type) const { return hubTypeOf(type); }
 
 } // namespace tensmith::import::flow

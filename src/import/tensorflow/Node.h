@@ -8,9 +8,8 @@ namespace tensmith::import::flow {
 
 class Importer;
 
-/// Its options are the op's attributes, with the defaults of those that were left out. Attributes that only repeat the
-/// types of tensors (`T`, `out_type`, `N`) may be missing: ask resultType, resultCount and the inputs instead. The qint
-/// types are plain integers.
+/// Its options are the op's attributes, with the defaults of those that were left out. The qint types are plain
+/// integers.
 class Node final : public import::Node {
 public:
   /// `importer` is null for an op that stands alone, such as a Flex op in a TFLite model.

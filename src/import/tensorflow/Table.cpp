@@ -5,8 +5,10 @@
 namespace tensmith::import::flow {
 
 Family arrayOps();
+Family checkOps();
 Family contractionOps();
 Family diagonalOps();
+Family fakeQuantOps();
 Family indexingOps();
 Family layerOps();
 Family mathOps();
@@ -20,8 +22,10 @@ const std::map<llvm::StringRef, const OpRow*>& rowsByName() {
     std::map<llvm::StringRef, const OpRow*> byName;
     for (const auto family : {
              arrayOps,
+             checkOps,
              contractionOps,
              diagonalOps,
+             fakeQuantOps,
              indexingOps,
              layerOps,
              mathOps,

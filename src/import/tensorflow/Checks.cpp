@@ -1,0 +1,73 @@
+// Ops that pass their input on, and those that check or print it.
+#include "dialects/hub/Constants.h"
+#include "import/tensorflow/Table.h"
+
+#include <mlir/IR/TypeUtilities.h>
+
+namespace tensmith::import::flow {
+namespace {
+
+using hub::Fn;
+using mlir::Value;
+
+void passOn(Node& node) { node.setResult(node.input()); }
+void ignore(Node&) {}
+
+/// Only `grad` tells it from the identity. Integers have no gradient, and may be sizes, which must stay in sight.
+void importStopGradient(Node& node) {
+  if (!isFloat(hub::dtypeOf(node.input())) || hub::isConstant(node.input())) return passOn(node);
+  node.setResults(node.composite("StopGradient", node.ir.getDictionaryAttr({}), node.input(),
+                                 [](mlir::ValueRange inputs) { return Values(inputs); }));
+}
+
+/// The message is made of the constant strings among the data.
+void importAssert(Node& node) {
+  std::string message = "an assertion failed";
+  llvm::StringRef separator = ": ";
+  for (const Value data : llvm::drop_begin(node.inputs()))
+    if (const Tensor text = evaluateKnown(data); text && text.type() == DType::String)
+      for (const std::string& part : text.values<std::string>())
+        if (!part.empty()) message += std::exchange(separator, " ").str() + part;
+  node.check(node.input(), message);
+}
+
+void importCheckNumerics(Node& node) {
+  node.check(Expression(node, node.input()).map(Fn::Abs) < HUGE_VAL,
+             format("{}: the tensor has NaN or infinite values", node.textOption("message")));
+  passOn(node);
+}
+
+void importEnsureShape(Node& node) {
+  const std::optional<Shape> wanted = node.shapeOption("shape");
+  if (!wanted) return passOn(node);
+  const ShapeRef shape = hub::shapeOf(node.input());
+  if (mlir::failed(mlir::verifyCompatibleShape(shape, *wanted)))
+    fail("its input must have the shape {}, but has {}", toString(*wanted), toString(shape));
+  for (auto [axis, size, stated] : llvm::enumerate(dimensionsOf(node, node.input()), *wanted))
+    if (!size.known() && stated != kFree)
+      node.check(equal(Expression(node, size.vector(node)), stated),
+                 format("axis {} must have the size {}", axis, stated));
+  passOn(node);
+}
+
+constexpr OpRow kRows[] = {
+    {"Assert", importAssert},
+    {"CheckNumerics", importCheckNumerics},
+    {"CheckNumericsV2", importCheckNumerics},
+    {"DebugGradientIdentity", passOn},
+    {"DebugIdentity", passOn},
+    {"DeepCopy", passOn},
+    {"EnsureShape", importEnsureShape},
+    {"GuaranteeConst", passOn},
+    {"PreventGradient", importStopGradient},
+    {"Print", passOn},
+    {"PrintV2", ignore},
+    {"Snapshot", passOn},
+    {"StopGradient", importStopGradient},
+};
+
+} // namespace
+
+Family checkOps() { return kRows; }
+
+} // namespace tensmith::import::flow
