@@ -25,7 +25,8 @@ double distance(double a, double b) {
   return std::isfinite(a) && std::isfinite(b) ? std::abs(a - b) : kInfinity;
 }
 
-/// The same real values as `to` takes them. Only floats and quantised tensors are converted.
+} // namespace
+
 Tensor requantized(const Tensor& tensor, const Port& from, const Port& to) {
   const auto isReal = [](const Port& port) { return isFloat(port.type) || port.quantization; };
   if (!isReal(from) || !isReal(to) || (from.type == to.type && from.quantization == to.quantization)) return tensor;
@@ -54,6 +55,19 @@ Tensors translateInputs(const Tensors& inputs, const Signature& from, const Sign
   return translated;
 }
 
+void Difference::add(const Difference& other) {
+  description = other.description;
+  error = std::max(error, other.error);
+  magnitude = std::max(magnitude, other.magnitude);
+  differing += other.differing;
+  discrete = other.discrete;
+  squaredError += other.squaredError;
+  squaredValue += other.squaredValue;
+  count += other.count;
+}
+
+namespace {
+
 std::vector<Comparison::Row> compareOutputs(Model& first, const Selection& ofFirst, Model& second,
                                             const Selection& ofSecond, const Tensors& inputs) {
   Function left(first, ofFirst);
@@ -74,12 +88,21 @@ Difference differenceOf(const Tensor& first, const std::optional<Quantization>& 
     return std::pair(tensor.type() == DType::String, isComplex(tensor.type()));
   };
   if (first.shape() != second.shape() || kindOf(first) != kindOf(second))
-    return {format("{} against {}", first.describe(), second.describe()), kInfinity, 0, first.count()};
+    return {format("{} against {}", first.describe(), second.describe()),
+            kInfinity,
+            0,
+            first.count(),
+            false,
+            kInfinity,
+            1,
+            1};
 
   Difference difference{.description = first.describe()};
   const auto note = [&](double error) {
     difference.error = std::max(difference.error, error);
     difference.differing += error > 0 ? 1 : 0;
+    difference.squaredError += error * error;
+    ++difference.count;
   };
   if (first.type() == DType::String) {
     for (const auto [a, b] : llvm::zip(first.values<std::string>(), second.values<std::string>()))
@@ -95,7 +118,9 @@ Difference differenceOf(const Tensor& first, const std::optional<Quantization>& 
     // Distinct 64-bit integers can round to one double.
     const bool distinct = difference.discrete && lefts.integerAt(index) != rights.integerAt(index);
     note(std::max(distance(a, b), distinct ? 1.0 : 0.0));
-    if (std::isfinite(b)) difference.magnitude = std::max(difference.magnitude, std::abs(b));
+    if (!std::isfinite(b)) continue;
+    difference.magnitude = std::max(difference.magnitude, std::abs(b));
+    difference.squaredValue += b * b;
   }
   return difference;
 }

@@ -3,6 +3,8 @@
 
 #include "driver/Samples.h"
 
+#include <cmath>
+
 namespace tensmith::driver {
 
 struct Difference {
@@ -15,13 +17,26 @@ struct Difference {
   int64_t differing = 0;
   /// Whether both sides are measured in stored integers, which have to be equal.
   bool discrete = false;
+  /// The sums of the squared distances, and of the squared finite values on the second side.
+  double squaredError = 0, squaredValue = 0;
+  int64_t count = 0;
 
+  double rmsError() const { return count == 0 ? 0 : std::sqrt(squaredError / static_cast<double>(count)); }
+  /// As a share of the second side's root mean square.
+  double relativeError() const { return squaredError == 0 ? 0 : std::sqrt(squaredError / squaredValue); }
+  /// Takes in the difference of another run.
+  void add(const Difference& other);
   bool within(double tolerance) const { return error <= (discrete ? 0 : tolerance * magnitude); }
 };
 
 /// Tensors that are quantised differently, or of which only one is, are compared as the real numbers they stand for.
 Difference differenceOf(const Tensor& first, const std::optional<Quantization>& firstQuantization, const Tensor& second,
                         const std::optional<Quantization>& secondQuantization);
+
+/// The same real values as `to` takes them. Only floats and quantised tensors are converted.
+Tensor requantized(const Tensor& tensor, const Port& from, const Port& to);
+/// The inputs of one signature as another takes them: by name, else by position.
+Tensors translateInputs(const Tensors& inputs, const Signature& from, const Signature& to);
 
 struct Comparison {
   struct Row {

@@ -58,10 +58,20 @@ std::vector<std::string> optimizationNames() {
 }
 
 Compiler::Compiler(const std::string& path, Options options)
-    : options_(checked(std::move(options))), source_(path, options_.tags), codegen_{.target = targetFor(options_.cpu),
-                                                                                    .threads = options_.threads,
-                                                                                    .profile = options_.profile,
-                                                                                    .disabled = options_.disabled} {
+    : options_(checked(std::move(options))), source_(path, options_.tags) {
+  start();
+}
+
+Compiler::Compiler(mlir::ModuleOp module, Options options) : options_(checked(std::move(options))), source_(module) {
+  options_.cache = false;
+  start();
+}
+
+void Compiler::start() {
+  codegen_ = {.target = targetFor(options_.cpu),
+              .threads = options_.threads,
+              .profile = options_.profile,
+              .disabled = options_.disabled};
   if (options_.engine != Engine::Jit) return;
   loading_ = {std::make_shared<runtime::ThreadPool>(options_.threads), options_.guarded};
   // A dump needs every step to be taken.

@@ -25,6 +25,8 @@ struct Activity {
 class Compiler {
 public:
   Compiler(const std::string& path, Options options);
+  /// Uses no disk cache.
+  Compiler(mlir::ModuleOp module, Options options);
 
   const Options& options() const { return options_; }
   const Target& target() const { return codegen_.target; }
@@ -45,6 +47,7 @@ public:
 
 private:
   struct Record;
+  void start();
   Compiled link(Record record, loader::Region weights);
   std::string dumpFolderFor(llvm::StringRef stage) const;
 

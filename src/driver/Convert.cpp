@@ -116,10 +116,13 @@ private:
     settings.cache = false;
     settings.dumpFolder.clear();
     Model result(path, settings);
+    std::optional<Model> transformed;
+    if (transformed_) transformed.emplace(transformed_->get(), settings);
     for (const Request& request : requests_) {
       const bool isFirst = &request == &requests_.front();
-      const Verdict verdict = selfCheck(model_, request, result, format_.hasSignatures,
-                                        isFirst ? options_.samples : std::vector<NamedTensor>());
+      const Verdict verdict =
+          selfCheck(transformed ? *transformed : model_, transformed ? Request{request.signature} : request, result,
+                    format_.hasSignatures, isFirst ? options_.samples : std::vector<NamedTensor>());
       report_.largestError = std::max(report_.largestError, verdict.error);
       report_.verified += verdict.obstacle.empty() ? 1 : 0;
       if (!verdict.obstacle.empty())

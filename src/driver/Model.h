@@ -16,6 +16,8 @@ class Model {
 public:
   /// Only tells the format. The file is parsed when something is needed that the cache does not have.
   explicit Model(const std::string& path, Options options = {}) : compiler_(path, std::move(options)) {}
+  /// A hub module whose context outlives the model. See Source.
+  explicit Model(mlir::ModuleOp module, Options options = {}) : compiler_(module, std::move(options)) {}
   Model(const Model&) = delete;
   Model& operator=(const Model&) = delete;
 

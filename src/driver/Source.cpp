@@ -17,7 +17,25 @@ Digest digestOf(const Request& request) {
   return digest;
 }
 
+class InMemory final : public Frontend {
+public:
+  explicit InMemory(mlir::ModuleOp module) : module_(module.clone()) {}
+
+  llvm::StringRef dialect() const override { return "hub"; }
+  passes::OwnedModule edge(const Request&) override { return module_->clone(); }
+  passes::OwnedModule import(const Request& request) override { return edge(request); }
+
+private:
+  passes::OwnedModule module_;
+};
+
+constexpr Format kInMemory{"module", nullptr, nullptr};
+
 } // namespace
+
+Source::Source(mlir::ModuleOp module)
+    : files_{MappedFile::copyOf({}, "module")}, format_(kInMemory), borrowedContext_(module.getContext()),
+      frontend_(std::make_unique<InMemory>(module)) {}
 
 Source::Source(const std::string& path, std::vector<std::string> tags)
     : files_{openModel(path)}, tags_(std::move(tags)), format_(formatOf(file())) {
@@ -64,6 +82,7 @@ HeldModule Source::select(const Request& request) {
 }
 
 mlir::MLIRContext& Source::context() {
+  if (borrowedContext_ != nullptr) return *borrowedContext_;
   if (!context_) {
     mlir::DialectRegistry registry;
     registerEdgeDialects(registry);
@@ -86,6 +105,7 @@ HeldModule Source::hold(passes::OwnedModule module) {
 }
 
 void Source::releaseDeadWeights() {
+  if (borrowedContext_ != nullptr) return;
   llvm::SmallVector<mlir::Operation*> roots;
   for (const auto& weak : held_)
     if (const HeldModule module = weak.lock()) roots.push_back(module->get());

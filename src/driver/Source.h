@@ -17,6 +17,8 @@ class Source {
 public:
   /// Throws unless the content is that of a known format. `tags` choose among the graphs of a SavedModel.
   explicit Source(const std::string& path, std::vector<std::string> tags = {});
+  /// A copy of a hub module in the caller's context, which must outlive it. It has an empty file, and frees no weights.
+  explicit Source(mlir::ModuleOp module);
 
   /// The name of its row in Formats.cpp, such as "tflite".
   llvm::StringRef formatName() const { return format_.name; }
@@ -58,6 +60,7 @@ private:
   const Format& format_;
   std::optional<Digest> digest_;
   std::unique_ptr<mlir::MLIRContext> context_;
+  mlir::MLIRContext* borrowedContext_ = nullptr;
   std::vector<std::weak_ptr<const passes::OwnedModule>> held_;
   std::unique_ptr<Frontend> frontend_;
   /// The module that was imported last, and what for.

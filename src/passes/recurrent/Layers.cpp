@@ -62,11 +62,15 @@ Value filterHistory(hub::Builder& builder, hub::SvdfOp op, Value history, Value 
   return builder.reduce(hub::Reduce::Sum, byUnit, 2, /*keepDims=*/false);
 }
 
-void lowerRecurrent(mlir::ModuleOp module, const Options& /*options*/) {
-  module.walk([](mlir::Operation* op) {
-    llvm::TypeSwitch<mlir::Operation*>(op).Case<hub::RnnOp, hub::GruOp, hub::LstmOp, hub::LstmCellOp, hub::SvdfOp>(
-        [](auto layer) { lower(layer); });
-  });
+bool isRecurrent(mlir::Operation* op) {
+  return mlir::isa<hub::RnnOp, hub::GruOp, hub::LstmOp, hub::LstmCellOp, hub::SvdfOp>(op);
 }
+
+void lowerRecurrentLayer(mlir::Operation* op) {
+  llvm::TypeSwitch<mlir::Operation*>(op).Case<hub::RnnOp, hub::GruOp, hub::LstmOp, hub::LstmCellOp, hub::SvdfOp>(
+      [](auto layer) { lower(layer); });
+}
+
+void lowerRecurrent(mlir::ModuleOp module, const Options& /*options*/) { module.walk(lowerRecurrentLayer); }
 
 } // namespace tensmith::passes

@@ -23,4 +23,8 @@ void readLastState(mlir::ModuleOp module, const Options& options);
 /// Replaces the ops of RecurrentOps.td by core ops: one product over all steps, and then a loop.
 void lowerRecurrent(mlir::ModuleOp module, const Options& options);
 
+/// Whether the op is one of RecurrentOps.td, and the lowering of one such op.
+bool isRecurrent(mlir::Operation* op);
+void lowerRecurrentLayer(mlir::Operation* op);
+
 } // namespace tensmith::passes

@@ -1,6 +1,6 @@
 // tensmith compare
 #include "commands/Commands.h"
-#include "driver/Comparison.h"
+#include "driver/AddedErrors.h"
 
 namespace tensmith::cli {
 namespace {
@@ -35,6 +35,25 @@ void printRows(const std::string& title, llvm::ArrayRef<Row> rows, double tolera
   printLine("");
 }
 
+json::Value jsonRanking(llvm::ArrayRef<Row> rows) {
+  return jsonList(rows, [&](const Row& row) {
+    return json::Object{{"name", jsonText(row.name)},
+                        {"relative_rms_error", jsonNumber(row.difference.relativeError())},
+                        {"max_error", jsonNumber(row.difference.error)}};
+  });
+}
+
+void printRanking(llvm::ArrayRef<Row> rows) {
+  constexpr size_t kMostShown = 20;
+  if (rows.empty()) return;
+  Table table("rrl");
+  table.add({"adds rms", "max error", "layer, on the same inputs in both models"});
+  for (const auto& [name, difference] : rows.take_front(kMostShown))
+    table.add({decimal(100 * difference.relativeError(), 3) + "%", decimal(difference.error, 3), name});
+  table.print();
+  printLine("");
+}
+
 void compare(const CompareArguments& arguments) {
   const bool twoModels = !arguments.otherModel.empty();
   driver::Options otherOptions = arguments.options;
@@ -49,6 +68,8 @@ void compare(const CompareArguments& arguments) {
   std::vector<std::string> apart;
   for (const Row& row : llvm::concat<const Row>(layers, outputs))
     if (!row.difference.within(arguments.tolerance)) apart.push_back(row.name);
+  const std::vector<Row> ranking =
+      twoModels && !apart.empty() ? driver::addedErrors(first, second, selection, inputs, layers) : std::vector<Row>();
   const std::string compared =
       format("{} and {}", counted(std::ssize(layers), "layer"), counted(std::ssize(outputs), "output"));
   const std::string verdict =
@@ -57,10 +78,12 @@ void compare(const CompareArguments& arguments) {
   if (arguments.json) {
     printJson(json::Object{{"layers", jsonRows(layers, arguments.tolerance)},
                            {"outputs", jsonRows(outputs, arguments.tolerance)},
+                           {"ranking", jsonRanking(ranking)},
                            {"agrees", apart.empty()}});
   } else {
     printRows("layer", layers, arguments.tolerance);
     printRows("output", outputs, arguments.tolerance);
+    printRanking(ranking);
     printLine("{}", verdict);
   }
   if (arguments.check && !apart.empty()) throw Error(verdict);

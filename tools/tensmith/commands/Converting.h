@@ -2,6 +2,7 @@
 #pragma once
 
 #include "commands/Commands.h"
+#include "commands/Quantizing.h"
 #include "driver/Convert.h"
 
 namespace tensmith::cli {
@@ -10,6 +11,8 @@ struct ConvertArguments : Arguments {
   std::string path;
   /// Its request and samples come from the other arguments.
   driver::ConvertOptions conversion;
+  /// Its threads come from the other arguments, and it measures unless the conversion is not verified.
+  driver::QuantizeOptions quantization;
 };
 
 /// Prints warnings to standard error, and a summary to standard output.
