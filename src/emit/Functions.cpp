@@ -1,5 +1,6 @@
 #include "emit/Functions.h"
 
+#include "dialects/hub/Functions.h"
 #include "emit/Arithmetic.h"
 #include "emit/Integers.h"
 #include "emit/Transcendental.h"
@@ -12,6 +13,10 @@ namespace {
 
 using hub::Fn;
 using enum hub::Fn;
+
+/// These have libm's names.
+constexpr std::array kFromLibrary{Sin,   Cos,   Tan,  Asin, Acos,   Atan, Sinh,  Cosh,     Asinh,
+                                  Acosh, Atanh, Cbrt, Erfc, Lgamma, Pow,  Atan2, NextAfter};
 
 /// One call of libm for each lane.
 Value fromLibrary(llvm::StringRef name, llvm::ArrayRef<Value> inputs) {
@@ -81,10 +86,7 @@ Value onFloats(Fn fn, const Value& x, const Value& y) {
   case Tanh: return either(tanh, "tanh", x);
   case Erf: return either(erf, "erf", x);
   case Logistic: return anyLogistic(x);
-  case Sin: return fromLibrary("sin", x);
-  case Cos: return fromLibrary("cos", x);
-  case Pow: return fromLibrary("pow", {x, y});
-  case Atan2: return fromLibrary("atan2", {x, y});
+  case Softplus: return add(atLeast(x, 0), either(log1p, "log1p", either(exp, "exp", negative(magnitude(x)))));
   case Floor: return intrinsic("llvm.floor", x);
   case Ceil: return intrinsic("llvm.ceil", x);
   case RoundEven: return intrinsic("llvm.rint", x);
@@ -104,8 +106,10 @@ Value onFloats(Fn fn, const Value& x, const Value& y) {
   case Rem: return fromLibrary("fmod", {x, y});
   case FloorDiv: return intrinsic("llvm.floor", quotient(x, y));
   case FloorMod: return floorRemainder(fromLibrary("fmod", {x, y}), y);
-  default: fail("there is no code for {} of floats", stringifyFn(fn));
+  default: break;
   }
+  if (!llvm::is_contained(kFromLibrary, fn)) fail("there is no code for {} of floats", stringifyFn(fn));
+  return fromLibrary(stringifyFn(fn).lower(), llvm::ArrayRef<Value>{x, y}.take_front(hub::infoOf(fn).arity));
 }
 
 /// The minimum over -1 wraps, where the instruction would trap.
@@ -125,6 +129,7 @@ Value onIntegers(Fn fn, const Value& x, const Value& y) {
   case Or: return bitOr(x, y);
   case Xor: return bitXor(x, y);
   case LeadingZeros: return code.intrinsic("llvm.ctlz", x.type, x.lanes, {x.ir, code.integer(DType::Bool, 0).ir});
+  case PopulationCount: return intrinsic("llvm.ctpop", x);
   case ShiftLeft: return shiftLeft(x, count());
   case ShiftRight: return shiftRight(x, count());
   case DoublingHighMul: return doublingHighMul(x, y);
@@ -168,7 +173,8 @@ Value apply(Fn fn, DType type, llvm::ArrayRef<Value> inputs) {
 }
 
 int64_t instructionsOf(Fn fn) {
-  if (llvm::is_contained({Exp, Expm1, Log, Log1p, Sin, Cos, Tanh, Logistic, Erf, Elu, Gelu, GeluTanh, Pow, Atan2}, fn))
+  if (llvm::is_contained({Exp, Expm1, Log, Log1p, Tanh, Logistic, Softplus, Erf, Elu, Gelu, GeluTanh}, fn) ||
+      llvm::is_contained(kFromLibrary, fn))
     return 15;
   return llvm::is_contained({HardSwish, DoublingHighMul, RoundingShiftRight}, fn) ? 5 : 1;
 }

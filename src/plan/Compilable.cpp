@@ -42,9 +42,16 @@ bool avoidsEmptyTensors(mlir::Operation* op) {
          });
 }
 
+bool hasCode(MapOp map) {
+  using enum Fn;
+  if (map.getFn() == Pow) return isFloat(dtypeOf(map.getResult()));
+  return !llvm::is_contained({ErfInv, Ndtri, Digamma, BesselI0e, BesselI1e, Igamma, Igammac, Zeta, Polygamma, Betainc},
+                             map.getFn());
+}
+
 bool isSupported(mlir::Operation* op) {
   return llvm::TypeSwitch<mlir::Operation*, bool>(op)
-      .Case([](MapOp map) { return map.getFn() != Fn::Pow || isFloat(dtypeOf(map.getResult())); })
+      .Case([](MapOp map) { return hasCode(map); })
       .Case<ConvOp, ConvTransposeOp, DenseOp, MatmulOp>(isPlainContraction)
       .Case([](PoolOp pool) { return pool.getKind() != Reduce::Mean || isFloat(dtypeOf(pool.getResult())); })
       .Case([](PadOp pad) { return !isEmpty(pad.getInput()); })

@@ -4,6 +4,7 @@
 // Transcendental functions are computed in f64 and rounded once.
 #include "reference/Elements.h"
 #include "reference/Evaluator.h"
+#include "reference/Special.h"
 #include "reference/Strided.h"
 
 #include <bit>
@@ -87,8 +88,48 @@ Tensor onReals(Fn fn, Lanes<T> each) {
   }
 }
 
-Tensor onComplex(Fn fn, Lanes<Complex> each) {
+/// The functions of real and complex numbers alike, computed in `Wide`. An absent tensor for any other.
+template <class Wide, class T>
+Tensor onAnalytic(Fn fn, Lanes<T> each) {
+  const auto apply = [&](Wide (*function)(Wide)) { return each(function); };
   switch (fn) {
+  case Exp: return apply([](Wide x) { return std::exp(x); });
+  case Log: return apply([](Wide x) { return std::log(x); });
+  case Sin: return apply([](Wide x) { return std::sin(x); });
+  case Cos: return apply([](Wide x) { return std::cos(x); });
+  case Tan: return apply([](Wide x) { return std::tan(x); });
+  case Asin: return apply([](Wide x) { return std::asin(x); });
+  case Acos: return apply([](Wide x) { return std::acos(x); });
+  case Atan: return apply([](Wide x) { return std::atan(x); });
+  case Sinh: return apply([](Wide x) { return std::sinh(x); });
+  case Cosh: return apply([](Wide x) { return std::cosh(x); });
+  case Tanh: return apply([](Wide x) { return std::tanh(x); });
+  case Asinh: return apply([](Wide x) { return std::asinh(x); });
+  case Acosh: return apply([](Wide x) { return std::acosh(x); });
+  case Atanh: return apply([](Wide x) { return std::atanh(x); });
+  case Logistic: return apply([](Wide x) { return 1.0 / (1.0 + std::exp(-x)); });
+  default: return {};
+  }
+}
+
+Complex complexAtan2(Complex y, Complex x) {
+  const Complex i(0, 1);
+  return -i * std::log((x + i * y) / std::sqrt(x * x + y * y));
+}
+
+Tensor onComplex(Fn fn, Lanes<Complex> each) {
+  if (Tensor result = onAnalytic<Complex>(fn, each)) return result;
+  switch (fn) {
+  case Sign: return each([](Complex x) { return x == 0.0 ? x : x / std::abs(x); });
+  case Sqrt: return each([](Complex x) { return std::sqrt(x); });
+  case Rsqrt: return each([](Complex x) { return 1.0 / std::sqrt(x); });
+  case Cbrt: return each([](Complex x) { return complexPower(x, 1.0 / 3); });
+  case Expm1: return each(complexExpm1);
+  case Log1p: return each(complexLog1p);
+  case Pow: return each(complexPower);
+  case Atan2: return each(complexAtan2);
+  case Conj: return each([](Complex x) { return std::conj(x); });
+  case Angle: return each([](Complex x) { return std::arg(x); });
   case Neg: return each([](Complex x) { return -x; });
   case Real: return each([](Complex x) { return x.real(); });
   case Imag: return each([](Complex x) { return x.imag(); });
@@ -114,20 +155,36 @@ double geluTanh(double x) {
 }
 
 template <class T>
+Tensor onSpecial(Fn fn, Lanes<T> each) {
+  switch (fn) {
+  case Cbrt: return each([](double x) { return std::cbrt(x); });
+  case Softplus: return each(softplus);
+  case Erfc: return each([](double x) { return std::erfc(x); });
+  case ErfInv: return each(inverseErf);
+  case Ndtri: return each(normalQuantile);
+  case Lgamma: return each([](double x) { return std::lgamma(x); });
+  case Digamma: return each(digamma);
+  case BesselI0e: return each([](double x) { return scaledBessel(0, x); });
+  case BesselI1e: return each([](double x) { return scaledBessel(1, x); });
+  case Igamma: return each(lowerGamma);
+  case Igammac: return each(upperGamma);
+  case Zeta: return each(zeta);
+  case Polygamma: return each(polygamma);
+  case Betainc: return each(incompleteBeta);
+  default: return onReals(fn, each);
+  }
+}
+
+template <class T>
 Tensor onFloats(Fn fn, Lanes<T> each) {
+  if (Tensor result = onAnalytic<double>(fn, each)) return result;
   switch (fn) {
   case Abs: return each([](T x) { return std::abs(x); });
   case Neg: return each([](T x) { return -x; });
   case Sqrt: return each([](T x) { return std::sqrt(x); });
   case Rsqrt: return each([](T x) { return 1 / std::sqrt(x); });
-  case Exp: return each([](double x) { return std::exp(x); });
   case Expm1: return each([](double x) { return std::expm1(x); });
-  case Log: return each([](double x) { return std::log(x); });
   case Log1p: return each([](double x) { return std::log1p(x); });
-  case Sin: return each([](double x) { return std::sin(x); });
-  case Cos: return each([](double x) { return std::cos(x); });
-  case Tanh: return each([](double x) { return std::tanh(x); });
-  case Logistic: return each([](double x) { return 1 / (1 + std::exp(-x)); });
   case Erf: return each([](double x) { return std::erf(x); });
   case Floor: return each([](T x) { return std::floor(x); });
   case Ceil: return each([](T x) { return std::ceil(x); });
@@ -145,7 +202,8 @@ Tensor onFloats(Fn fn, Lanes<T> each) {
   case Pow: return each([](double x, double y) { return std::pow(x, y); });
   case Atan2: return each([](double x, double y) { return std::atan2(x, y); });
   case Prelu: return each([](T x, T slope) { return x < 0 ? x * slope : x; });
-  default: return onReals(fn, each);
+  case NextAfter: return each([](T x, T y) { return std::nextafter(x, y); });
+  default: return onSpecial(fn, each);
   }
 }
 
@@ -191,6 +249,7 @@ Tensor onIntegers(Fn fn, Lanes<T> each, DType type) {
   case Neg: return each([](T x) { return subtract<T>(0, x); });
   case Not: return each([=](T x) { return ~x & mask; });
   case LeadingZeros: return each([=](T x) { return width - std::bit_width(x & mask); });
+  case PopulationCount: return each([=](T x) { return std::popcount(x & mask); });
   case Div: return each([](T x, T y) { return quotient(x, y); });
   case Rem: return each([](T x, T y) { return remainder<T>(x, y); });
   case FloorDiv: return each([](T x, T y) { return quotient(x, y) - (roundedUp(remainder<T>(x, y), y) ? 1 : 0); });
@@ -213,8 +272,21 @@ DType laneType(DType type) {
   return type == DType::U64 ? type : DType::I64;
 }
 
+/// NextAfter in a 16-bit float, whose neighbours have neighbouring bits.
+float nextHalf(float x, float toward, DType type) {
+  if (x == toward || std::isunordered(x, toward)) return std::nextafter(x, toward);
+  const uint16_t bits = (type == DType::F16 ? floatToHalf : floatToBfloat)(x == 0 ? std::copysign(x, toward) : x);
+  return (type == DType::F16 ? halfToFloat : bfloatToFloat)(x == 0 || (x < toward) == (x > 0) ? bits + 1 : bits - 1);
+}
+
 /// `lanes` have the lane type of `type`.
 Tensor onLanes(Fn fn, llvm::ArrayRef<Tensor> lanes, DType type) {
+  if (fn == MakeComplex) {
+    const std::array parts{convert(lanes[0], DType::C128), convert(lanes[1], DType::C128)};
+    return Lanes<Complex>(parts)([](Complex x, Complex y) { return Complex(x.real(), y.real()); });
+  }
+  if (fn == NextAfter && laneType(type) != type)
+    return Lanes<float>(lanes)([=](float x, float y) { return nextHalf(x, y, type); });
   switch (laneType(type)) {
   case DType::F32: return onFloats(fn, Lanes<float>(lanes));
   case DType::F64: return onFloats(fn, Lanes<double>(lanes));

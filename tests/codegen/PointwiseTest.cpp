@@ -1,6 +1,7 @@
 // Elementwise functions, reductions, layout ops and indexing.
 #include "codegen/Sweep.h"
 #include "dialects/hub/Functions.h"
+#include "plan/Plan.h"
 
 #include <gmock/gmock.h>
 
@@ -36,15 +37,22 @@ TEST_P(Sweep, EveryFunctionOfFloats) {
     const std::array<Value, 3> inputs{input(awkwardFloats(type)), input(awkwardFloats(type, 15)),
                                       input(awkwardFloats(type, 2))};
     for (const Fn fn : functionsOf(hub::kFloats)) {
+      using enum Fn;
       const bool callsLibm =
-          type == F64 || llvm::is_contained({Fn::Sin, Fn::Cos, Fn::Pow, Fn::Atan2, Fn::Rem, Fn::FloorMod}, fn);
+          type == F64 || llvm::is_contained({Sin, Cos, Tan, Asin, Acos, Atan, Sinh, Cosh, Asinh, Acosh, Atanh, Cbrt,
+                                             Erfc, Lgamma, Pow, Atan2, NextAfter, Rem, FloorMod},
+                                            fn);
       if (callsLibm && !hasLibm()) continue;
       // Far in their tails, the forms of GELU are only good relative to their input.
       const bool gelu = fn == Fn::Gelu || fn == Fn::GeluTanh;
       const Value x = gelu ? b.map(Fn::Clamp, {inputs[0], b.real(-3, type), b.real(kInfinity, type)}) : inputs[0];
       llvm::SmallVector<Value> operands{x, inputs[1], inputs[2]};
       operands.resize(hub::infoOf(fn).arity);
-      expect(b.map(fn, operands), gelu || fn == Fn::Erf ? 1e-4 : 2e-6, true);
+      const Value result = b.map(fn, operands);
+      if (plan::isCompilable(result.getDefiningOp()))
+        expect(result, gelu || fn == Fn::Erf ? 1e-4 : 2e-6, true);
+      else
+        result.getDefiningOp()->erase();
     }
   }
   for (const Fn fn : {Fn::Gelu, Fn::GeluTanh}) expect(b.map(fn, input(F32, 999, {{-15, 1}})));

@@ -8,6 +8,7 @@ namespace {
 
 constexpr unsigned kReals = kIntegers | kFloats;
 constexpr unsigned kNumbers = kReals | kComplex;
+constexpr unsigned kInexact = kFloats | kComplex;
 constexpr unsigned kBits = kBools | kIntegers;
 constexpr unsigned kAny = kBools | kNumbers | kStrings;
 using enum ResultRule;
@@ -20,18 +21,18 @@ constexpr auto kFunctions = std::to_array<FunctionInfo>({
     {Fn::RoundToInt, 1, kFloats, Stated}, // f32 to the nearest i32, ties to even; x must be in i32's range
     {Fn::Abs, 1, kReals, FirstOperand},
     {Fn::Neg, 1, kNumbers, FirstOperand},
-    {Fn::Sign, 1, kReals, FirstOperand}, // -1, 0 or 1; NaN stays
+    {Fn::Sign, 1, kNumbers, FirstOperand}, // x / |x|; zeros and NaN stay
     {Fn::Square, 1, kNumbers, FirstOperand},
-    {Fn::Sqrt, 1, kFloats, FirstOperand},
-    {Fn::Rsqrt, 1, kFloats, FirstOperand}, // 1 / sqrt(x)
-    {Fn::Exp, 1, kFloats, FirstOperand},
-    {Fn::Expm1, 1, kFloats, FirstOperand},
-    {Fn::Log, 1, kFloats, FirstOperand},
-    {Fn::Log1p, 1, kFloats, FirstOperand},
-    {Fn::Sin, 1, kFloats, FirstOperand},
-    {Fn::Cos, 1, kFloats, FirstOperand},
-    {Fn::Tanh, 1, kFloats, FirstOperand},
-    {Fn::Logistic, 1, kFloats, FirstOperand}, // 1 / (1 + exp(-x))
+    {Fn::Sqrt, 1, kInexact, FirstOperand},
+    {Fn::Rsqrt, 1, kInexact, FirstOperand}, // 1 / sqrt(x)
+    {Fn::Exp, 1, kInexact, FirstOperand},
+    {Fn::Expm1, 1, kInexact, FirstOperand},
+    {Fn::Log, 1, kInexact, FirstOperand},
+    {Fn::Log1p, 1, kInexact, FirstOperand},
+    {Fn::Sin, 1, kInexact, FirstOperand},
+    {Fn::Cos, 1, kInexact, FirstOperand},
+    {Fn::Tanh, 1, kInexact, FirstOperand},
+    {Fn::Logistic, 1, kInexact, FirstOperand}, // 1 / (1 + exp(-x))
     {Fn::Erf, 1, kFloats, FirstOperand},
     {Fn::Floor, 1, kFloats, FirstOperand},
     {Fn::Ceil, 1, kFloats, FirstOperand},
@@ -48,16 +49,16 @@ constexpr auto kFunctions = std::to_array<FunctionInfo>({
     {Fn::Magnitude, 1, kComplex, RealPart},
     {Fn::Conj, 1, kComplex, FirstOperand},
     {Fn::Angle, 1, kComplex, RealPart},
-    {Fn::Tan, 1, kFloats, FirstOperand},
-    {Fn::Asin, 1, kFloats, FirstOperand},
-    {Fn::Acos, 1, kFloats, FirstOperand},
-    {Fn::Atan, 1, kFloats, FirstOperand},
-    {Fn::Sinh, 1, kFloats, FirstOperand},
-    {Fn::Cosh, 1, kFloats, FirstOperand},
-    {Fn::Asinh, 1, kFloats, FirstOperand},
-    {Fn::Acosh, 1, kFloats, FirstOperand},
-    {Fn::Atanh, 1, kFloats, FirstOperand},
-    {Fn::Cbrt, 1, kFloats, FirstOperand},
+    {Fn::Tan, 1, kInexact, FirstOperand},
+    {Fn::Asin, 1, kInexact, FirstOperand},
+    {Fn::Acos, 1, kInexact, FirstOperand},
+    {Fn::Atan, 1, kInexact, FirstOperand},
+    {Fn::Sinh, 1, kInexact, FirstOperand},
+    {Fn::Cosh, 1, kInexact, FirstOperand},
+    {Fn::Asinh, 1, kInexact, FirstOperand},
+    {Fn::Acosh, 1, kInexact, FirstOperand},
+    {Fn::Atanh, 1, kInexact, FirstOperand},
+    {Fn::Cbrt, 1, kInexact, FirstOperand},
     {Fn::Softplus, 1, kFloats, FirstOperand}, // log(1 + exp(x))
     {Fn::Erfc, 1, kFloats, FirstOperand},
     {Fn::ErfInv, 1, kFloats, FirstOperand},
@@ -75,8 +76,8 @@ constexpr auto kFunctions = std::to_array<FunctionInfo>({
     {Fn::Rem, 2, kReals, FirstOperand},      // has the dividend's sign
     {Fn::FloorDiv, 2, kReals, FirstOperand}, // floor(x / y)
     {Fn::FloorMod, 2, kReals, FirstOperand}, // has the divisor's sign
-    {Fn::Pow, 2, kReals, FirstOperand},      // a negative integer exponent is an error
-    {Fn::Atan2, 2, kFloats, FirstOperand},
+    {Fn::Pow, 2, kNumbers, FirstOperand},    // a negative integer exponent is an error
+    {Fn::Atan2, 2, kInexact, FirstOperand},
     {Fn::Maximum, 2, kReals, FirstOperand}, // NaN if either is
     {Fn::Minimum, 2, kReals, FirstOperand},
     {Fn::SquaredDifference, 2, kReals, FirstOperand},

@@ -21,12 +21,6 @@ void only(Node& node) {
   node.setResult(Applies(hub::dtypeOf(node.input())) ? node.map(Function, node.input()) : node.input());
 }
 
-void importSign(Node& node) {
-  if (!isComplex(hub::dtypeOf(node.input()))) return elementwise<Fn::Sign>(node);
-  const Expression x = node.operand();
-  node.setResult(select(equal(x, 0), x, x / x.map(Fn::Magnitude).cast(x.type())));
-}
-
 void importReciprocal(Node& node) { node.setResult(1 / Expression(node, node.input())); }
 
 template <Fn Scaled>
@@ -223,7 +217,7 @@ constexpr OpRow kRows[] = {
     {"Select", importSelect},
     {"SelectV2", elementwise<Fn::Select>},
     {"Sigmoid", elementwise<Fn::Logistic>},
-    {"Sign", importSign},
+    {"Sign", elementwise<Fn::Sign>},
     {"Sin", elementwise<Fn::Sin>},
     {"Sinh", elementwise<Fn::Sinh>},
     {"Sqrt", elementwise<Fn::Sqrt>},

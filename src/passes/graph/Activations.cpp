@@ -37,7 +37,9 @@ Polynomial number(double value) { return {{{0, 0}, value}}; }
 
 hub::MapOp arithmeticOf(Value value) {
   auto map = value.getDefiningOp<hub::MapOp>();
-  return map && llvm::is_contained({Fn::Add, Fn::Sub, Fn::Mul, Fn::Div, Fn::Square}, map.getFn()) ? map : hub::MapOp();
+  return map && llvm::is_contained({Fn::Add, Fn::Sub, Fn::Mul, Fn::Div, Fn::Square, Fn::Neg}, map.getFn())
+             ? map
+             : hub::MapOp();
 }
 
 std::optional<Polynomial> expand(Value value, Value x, Value t, int depth = kMaxDepth) {
@@ -49,6 +51,7 @@ std::optional<Polynomial> expand(Value value, Value x, Value t, int depth = kMax
   std::optional<Polynomial> a = expand(op.getInputs().front(), x, t, depth - 1);
   const std::optional<Polynomial> b = a ? expand(op.getInputs().back(), x, t, depth - 1) : std::nullopt;
   if (!b) return std::nullopt;
+  if (op.getFn() == Fn::Neg) return product(*a, number(-1));
   if (op.getFn() == Fn::Add || op.getFn() == Fn::Sub) {
     for (const auto& [powers, coefficient] : *b) (*a)[powers] += op.getFn() == Fn::Add ? coefficient : -coefficient;
     return a;
@@ -70,6 +73,7 @@ std::optional<Gated> gatedBy(hub::MapOp t, Value x) {
   std::optional<Polynomial> inner = expand(t.getOperand(0), x, {});
   if (!inner) return std::nullopt;
   if (t.getFn() == Fn::Erf && isNear(*inner, {{{1, 0}, 1 / std::numbers::sqrt2}})) return Gated{Fn::Gelu, 0.5, 0.5};
+  if (t.getFn() == Fn::Erfc && isNear(*inner, {{{1, 0}, -1 / std::numbers::sqrt2}})) return Gated{Fn::Gelu, 0, 0.5};
   const double k = std::sqrt(2 / std::numbers::pi);
   if (t.getFn() == Fn::Tanh && isNear(*inner, {{{1, 0}, k}, {{3, 0}, k * 0.044715}}))
     return Gated{Fn::GeluTanh, 0.5, 0.5};
@@ -104,7 +108,7 @@ Value asActivation(hub::MapOp root, hub::Builder& builder) {
   collectTerms(root, terms, kMaxDepth / 2 + 1);
   for (const Value t : terms) {
     auto gate = t.getDefiningOp<hub::MapOp>();
-    if (!gate || !llvm::is_contained({Fn::Erf, Fn::Tanh, Fn::Clamp}, gate.getFn())) continue;
+    if (!gate || !llvm::is_contained({Fn::Erf, Fn::Erfc, Fn::Tanh, Fn::Clamp}, gate.getFn())) continue;
     for (const Value x : terms) {
       const std::optional<Gated> gated = gatedBy(gate, x);
       std::optional<Polynomial> found = gated ? expand(root, x, t) : std::nullopt;

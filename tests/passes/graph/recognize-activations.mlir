@@ -18,6 +18,20 @@ func.func @gelu(%x: !t) -> !t {
   return %e : !t
 }
 
+// CHECK-LABEL: @gelu_by_erfc
+// CHECK-NEXT: hub.map Gelu %arg0
+// CHECK-NEXT: return
+func.func @gelu_by_erfc(%x: !t) -> !t {
+  %half = hub.constant dense<0.5> : !s -> !s
+  %root = hub.constant dense<0.70710678> : !s -> !s
+  %a = hub.map Neg %x : (!t) -> !t
+  %b = hub.map Mul %a, %root : (!t, !s) -> !t
+  %c = hub.map Erfc %b : (!t) -> !t
+  %d = hub.map Mul %half, %x : (!s, !t) -> !t
+  %e = hub.map Mul %d, %c : (!t, !t) -> !t
+  return %e : !t
+}
+
 // CHECK-LABEL: @gelu_by_tanh
 // CHECK-NEXT: hub.map GeluTanh %arg0
 // CHECK-NEXT: return
