@@ -40,8 +40,9 @@ enum class Kind : uint8_t { Plain, Depthwise };
 struct Filter {
   /// `channels` are those of the image.
   Filter(llvm::ArrayRef<Size> shape, Kind kind, const Size& channels)
-      : kernel(shape.drop_back(2)), inputs(shape.end()[-2]), outputs(shape.back()) {
-    if (kind == Kind::Depthwise) {
+      : kernel(shape.drop_back(2)), inputs(shape.end()[-2]), outputs(shape.back()),
+        isDepthwise(kind == Kind::Depthwise) {
+    if (isDepthwise) {
       groups = (inputs.known() ? inputs : channels).number();
       if (groups == kFree) unsupported("the number of its channels is not fixed");
       outputs = outputs * std::exchange(inputs, 1);
@@ -50,22 +51,23 @@ struct Filter {
     }
   }
 
-  Sizes shapeWith(llvm::ArrayRef<Size> channels) const {
-    return llvm::to_vector_of<Size, 6>(llvm::concat<const Size>(llvm::ArrayRef(kernel), channels));
+  Value inHubLayout(Node& node, Value weights) const {
+    Sizes shape = kernel;
+    shape.append({inputs, outputs});
+    return moveAxis(node, isDepthwise ? reshapeTo(node, weights, shape) : weights, std::ssize(kernel) + 1, 0);
   }
   Shape window() const { return llvm::map_to_vector<6>(kernel, std::mem_fn(&Size::number)); }
 
   Sizes kernel;
   /// The channels that one group reads, and those that all write.
   Size inputs, outputs;
+  bool isDepthwise;
   int64_t groups = 1;
 };
 
 Value convolve(Node& node, Value image, Value weights, Kind kind, const hub::WindowOptions& window) {
-  const int64_t rank = hub::rankOf(image);
   const Filter filter(dimensionsOf(node, weights), kind, dimensionsOf(node, image).back());
-  if (kind == Kind::Depthwise) weights = reshapeTo(node, weights, filter.shapeWith({1, filter.outputs}));
-  return node.conv(image, moveAxis(node, weights, rank - 1, 0), {}, window, filter.groups);
+  return node.conv(image, filter.inHubLayout(node, weights), {}, window, filter.groups);
 }
 
 template <int64_t Axes, Kind Form = Kind::Plain>
@@ -98,7 +100,7 @@ void importFusedPadConv(Node& node) {
   node.setResult(convolve(node, image, node.inputOfRank(resizes ? 3 : 2, 4), Kind::Plain, Images(node, 2).window()));
 }
 
-/// The inputs are the image's shape, the filter and the gradient. Without groups, it is a transposed convolution.
+/// The inputs are the image's shape, the filter and the gradient.
 template <int64_t Axes, Kind Form = Kind::Plain>
 void importInputGradient(Node& node) {
   const Images images(node, Axes);
@@ -114,20 +116,8 @@ void importInputGradient(Node& node) {
     image = images.reordered(image, "shape");
   }
   const Filter filter(filterShape, Form, image.back());
-  if (filter.groups == 1) {
-    const Value size = toVector(node, llvm::ArrayRef(image).slice(1, Axes));
-    return node.setResult(images.restore(
-        node.make<hub::ConvTransposeOp>(node.element(), gradient, moveAxis(node, weights, Axes, 0), size, Value(),
-                                        window.strides, window.dilations, window.padding, window.pads)));
-  }
-  // From [kernel..., C / groups, groups, O / groups] to [C, kernel..., O / groups].
-  const Size perGroup = filter.outputs / filter.groups;
-  Value turned = reshapeTo(node, weights, filter.shapeWith({filter.inputs, filter.groups, perGroup}));
-  turned = reshapeTo(node, moveAxis(node, turned, Axes + 1, Axes),
-                     filter.shapeWith({filter.inputs * filter.groups, perGroup}));
-  turned = moveAxis(node, reverse(node, turned, llvm::to_vector(llvm::seq(Axes))), Axes, 0);
-  const Value spread = SlidingWindow(node, image, filter.window(), window).spread(gradient);
-  node.setResult(images.restore(node.conv(spread, turned, {}, {.dilations = window.dilations}, filter.groups)));
+  node.setResult(images.restore(
+      convInputGradient(node, gradient, filter.inHubLayout(node, weights), image, window, filter.groups)));
 }
 
 /// The inputs are the image, the filter's shape and the gradient.
@@ -139,12 +129,9 @@ void importFilterGradient(Node& node) {
   const Sizes shape = entriesOf(node, node.integerInput(1));
   if (shape.size() != Axes + 2) fail("its filter's shape must have {} entries, but has {}", Axes + 2, shape.size());
   const Filter filter(shape, Form, sizes.back());
-  const Value patches =
-      SlidingWindow(node, sizes, filter.window(), images.window()).patches(image, node.zero(node.element()));
-  const Size windows = product(llvm::ArrayRef(dimensionsOf(node, patches)).drop_back(2));
-  const Value read = reshapeTo(node, patches, {windows, product(filter.kernel), filter.groups, filter.inputs});
-  const Value gradient = reshapeTo(node, images.input(2), {windows, filter.groups, filter.outputs / filter.groups});
-  node.setResult(reshapeTo(node, einsum(node, "wtgc,wgo->tcgo", {read, gradient}), shape));
+  const Value gradient =
+      convFilterGradient(node, images.input(2), image, filter.window(), images.window(), filter.groups);
+  node.setResult(reshapeTo(node, moveAxis(node, gradient, 0, Axes + 1), shape));
 }
 
 constexpr OpRow kRows[] = {

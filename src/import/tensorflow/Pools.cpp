@@ -50,41 +50,12 @@ template <int64_t Axes>
 void importAvgPoolGrad(Node& node) {
   const Pooling pooling(node, Axes);
   const Value gradient = pooling.images.input(1);
-  Sizes image = pooling.images.reordered(entriesOf(node, node.integerInput(0)), "shape");
-  image.front() = image.back() = 1;
-  const Value ones = broadcastTo(node, node.scalarLike(gradient, 1), image);
-  const Value shares = node.map(hub::Fn::Div, {gradient, node.pool(Reduce::Sum, ones, pooling.kernel, pooling.window)});
-  const Value spread = SlidingWindow(node, image, pooling.kernel, pooling.window).spread(shares);
-  node.setResult(pooling.images.restore(node.pool(Reduce::Sum, spread, pooling.kernel, {})));
+  const Sizes image = pooling.images.reordered(entriesOf(node, node.integerInput(0)), "shape");
+  node.setResult(
+      pooling.images.restore(sumPoolGradient(node, Reduce::Mean, gradient, image, pooling.kernel, pooling.window)));
 }
 
 //===--- The places of maxima ---===//
-
-/// For each window and channel, the element of `from` at the tap where `scores` is greatest. Both are patches.
-Value atBestTap(Node& node, Value scores, Value from) {
-  const int64_t taps = hub::rankOf(scores) - 2;
-  const Value best = node.make<hub::ArgReduceOp>(node.type(DType::I32), scores, Reduce::Max, taps);
-  return gather(node, transposeMatrices(node, from), best, taps + 1, taps + 1);
-}
-
-/// The row-major position of each element.
-Value placesIn(Node& node, llvm::ArrayRef<Size> shape) {
-  return reshapeTo(node, iota(node, product(shape), DType::I64), shape);
-}
-
-/// The element of `from`, which has the shape of `image`, at the first maximum of each window.
-Value atMaxima(Node& node, const Pooling& pooling, Value image, Value from) {
-  const SlidingWindow window(node, dimensionsOf(node, image), pooling.kernel, pooling.window);
-  const Value scores = window.patches(image, {});
-  return atBestTap(node, scores, window.patches(from, {}));
-}
-
-/// Zeros of `shape`, with `values` added at their row-major `places`.
-Value addAt(Node& node, llvm::ArrayRef<Size> shape, Value places, Value values) {
-  const Value zeros = broadcastTo(node, node.scalarLike(values, 0), product(shape));
-  return reshapeTo(node, scatter(node, zeros, insertAxes(node, places, hub::rankOf(places)), values, Reduce::Sum),
-                   shape);
-}
 
 /// What the places of an op with an arg-max leave out: the start of each image, unless they include it.
 Expression imageStarts(Node& node, llvm::ArrayRef<Size> shape) {
@@ -96,7 +67,7 @@ void importMaxPoolWithArgmax(Node& node) {
   const Pooling pooling(node, 2);
   const Value image = pooling.images.input();
   const Sizes shape = dimensionsOf(node, image);
-  const Expression places(node, atMaxima(node, pooling, image, placesIn(node, shape)));
+  const Expression places(node, atMaxima(node, image, placesIn(node, shape), pooling.kernel, pooling.window));
   node.setRounded({node.pool(Reduce::Max, image, pooling.kernel, pooling.window), places - imageStarts(node, shape)});
 }
 
@@ -105,16 +76,16 @@ template <int64_t Axes>
 void importMaxPoolGrad(Node& node) {
   const Pooling pooling(node, Axes);
   const Value image = pooling.images.input();
-  const Sizes shape = dimensionsOf(node, image);
-  const Value places = atMaxima(node, pooling, image, placesIn(node, shape));
-  node.setResult(pooling.images.restore(addAt(node, shape, places, pooling.images.input(2))));
+  node.setResult(
+      pooling.images.restore(maxPoolGradient(node, pooling.images.input(2), image, pooling.kernel, pooling.window)));
 }
 
 template <int64_t Axes>
 void importMaxPoolGradGrad(Node& node) {
   const Pooling pooling(node, Axes);
   const Value image = pooling.images.input();
-  node.setResult(pooling.images.restore(atMaxima(node, pooling, image, pooling.images.input(2))));
+  node.setResult(
+      pooling.images.restore(atMaxima(node, image, pooling.images.input(2), pooling.kernel, pooling.window)));
 }
 
 /// The inputs are the image, the gradient and the places.

@@ -1,6 +1,7 @@
-// What convolutions, pools and their gradients share: the layout of images, and windows over sizes that may be free.
+// What convolutions, pools and their gradients share: the layout of images, and the attributes of windows.
 #pragma once
 
+#include "import/SlidingWindow.h"
 #include "import/tensorflow/Node.h"
 
 namespace tensmith::import::flow {
@@ -31,31 +32,6 @@ private:
   Node& node_;
   int64_t axes_;
   bool channelsFirst_;
-};
-
-/// A window that slides over images of [N, spatial..., C].
-class SlidingWindow {
-public:
-  /// `image` has all dimensions of the images.
-  SlidingWindow(Builder& builder, llvm::ArrayRef<Size> image, ShapeRef kernel, const hub::WindowOptions& options);
-
-  /// [N, positions..., taps, C], where taps outside the image read `outside`. If that is null they read the nearest
-  /// element instead, which without dilation is in the same window.
-  mlir::Value patches(mlir::Value image, mlir::Value outside) const;
-  /// Places a value of each window so that the unpadded windows of stride 1 over the result, with their taps reversed,
-  /// find for each element of the image those that read it.
-  mlir::Value spread(mlir::Value values) const;
-
-private:
-  struct Axis {
-    Size input, before, output;
-    int64_t kernel, stride, dilation;
-
-    int64_t span() const { return (kernel - 1) * dilation + 1; }
-  };
-
-  Builder& builder_;
-  llvm::SmallVector<Axis, 3> axes_;
 };
 
 } // namespace tensmith::import::flow
