@@ -180,6 +180,16 @@ void importScatterNd(Node& node) {
                          hub::dtypeOf(updates) == DType::Bool ? Reduce::Max : Reduce::Sum));
 }
 
+void importSparseToDense(Node& node) {
+  const Sizes shape = entriesOf(node, node.integerInput(1));
+  Value indices = node.integerInput(0);
+  const Size count = hub::rankOf(indices) == 0 ? Size(1) : dimensionsOf(node, indices)[0];
+  indices = reshapeTo(node, indices, {count, std::ssize(shape)});
+  const Value background = broadcastTo(node, node.reshape(node.stored(node.input(3)), {}), shape);
+  node.setResult(
+      scatter(node, background, indices, broadcastTo(node, node.stored(node.input(2)), count), std::nullopt));
+}
+
 void importOneHot(Node& node) {
   const Size depth = entriesOf(node, node.reshape(node.integerInput(1), 1))[0];
   const Value hot = oneHot(node, node.integerInput(0), depth, node.intOption("axis"));

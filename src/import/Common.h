@@ -34,6 +34,8 @@ void importReverse(Node& node);
 /// The first version of Select, which also takes a vector of conditions, one for each row.
 void importSelect(Node& node);
 void importScatterNd(Node& node);
+/// The inputs are the positions, the shape, the values there, and the value elsewhere.
+void importSparseToDense(Node& node);
 void importOneHot(Node& node);
 void importMatrixDiag(Node& node);
 void importMatrixSetDiag(Node& node);

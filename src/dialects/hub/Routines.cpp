@@ -199,14 +199,17 @@ constexpr Routine kRoutines[] = {
     // Sparse and ragged tensors, and tables
     // The operands do not broadcast.
     {"RaggedRange", "starts R[n], limits R[n], deltas R[n] -> I[s], R[?]", "", splitsSizes},
+    // The row of each value.
+    {"RowIds", "splits I[?], count J{n} -> int64[n]"},
     {"SparseFillEmptyRows",
      "indices int64[n,r], values T[n], dense_shape int64[r], default_value T[] -> int64[m,r], T[m], bool[?], int64[n]"},
     {"SparseReorder", "input_indices int64[n,r], input_values T[n], input_shape int64[r] -> int64[n,r], T[n]"},
     {"SparseReshape", "input_indices int64[n,r], input_shape int64[r], new_shape int64[q] -> int64[n,q], int64[q]"},
     // Entries in the order of their keys. Of equal keys the last stays, and if `strict`, their values must agree.
     {"SortEntries", "keys T[n], values U[n,*] -> T[m], U[m,*]", "strict"},
-    // The keys and values that TensorFlow's InitializeTableFromTextFile reads.
-    {"ReadVocabulary", "filename string[] -> T[n], U[n]", "key_index value_index vocab_size delimiter offset"},
+    // The keys and values that TensorFlow's InitializeTableFromTextFile finds in the content of a file.
+    {"ReadVocabulary", "content string[], filename string[] -> T[n], U[n]",
+     "key_index value_index vocab_size delimiter offset"},
 
     // tf.train.Example and SequenceExample. For each key, the serialised Feature or FeatureList of that name in each
     // example; empty if there is none.

@@ -128,14 +128,19 @@ void importLinSpace(Node& node) {
   node.setRounded(select(equal(positions, steps), stop, start + (stop - start) / steps * positions.cast(start.type())));
 }
 
+void importAdd(Node& node) {
+  if (node.resultType() == DType::String) return findRow("StringJoin")->import(node);
+  elementwise<Fn::Add>(node);
+}
+
 constexpr OpRow kRows[] = {
     {"Abs", elementwise<Fn::Abs>},
     {"AccumulateNV2", importAddN},
     {"Acos", elementwise<Fn::Acos>},
     {"Acosh", elementwise<Fn::Acosh>},
-    {"Add", elementwise<Fn::Add>},
+    {"Add", importAdd},
     {"AddN", importAddN},
-    {"AddV2", elementwise<Fn::Add>},
+    {"AddV2", importAdd},
     {"Angle", elementwise<Fn::Angle>},
     {"ApproximateEqual", importApproximateEqual},
     {"Asin", elementwise<Fn::Asin>},

@@ -8,12 +8,19 @@ Family arrayOps();
 Family checkOps();
 Family contractionOps();
 Family diagonalOps();
+Family exampleOps();
 Family fakeQuantOps();
+Family imageOps();
 Family indexingOps();
 Family layerOps();
 Family mathOps();
+Family numericOps();
 Family poolOps();
+Family raggedOps();
 Family reductionOps();
+Family segmentOps();
+Family sparseOps();
+Family stringOps();
 
 namespace {
 
@@ -25,12 +32,19 @@ const std::map<llvm::StringRef, const OpRow*>& rowsByName() {
              checkOps,
              contractionOps,
              diagonalOps,
+             exampleOps,
              fakeQuantOps,
+             imageOps,
              indexingOps,
              layerOps,
              mathOps,
+             numericOps,
              poolOps,
+             raggedOps,
              reductionOps,
+             segmentOps,
+             sparseOps,
+             stringOps,
          })
       for (const OpRow& row : family()) byName[row.name] = &row;
     return byName;

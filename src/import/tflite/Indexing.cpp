@@ -1,5 +1,6 @@
 // Ops that read or write at positions which a tensor gives.
 #include "import/Common.h"
+#include "import/Segments.h"
 #include "import/tflite/Table.h"
 
 namespace tensmith::import::lite {
@@ -46,48 +47,10 @@ void importEmbeddingLookup(Node& node) {
   node.setResult(node.map(Fn::Mul, {node.cast(rows, DType::F32), scale}));
 }
 
-/// The inputs are the positions, the shape, the values there, and the value elsewhere.
-void importSparseToDense(Node& node) {
-  Value indices = node.integerInput(0);
-  if (hub::rankOf(indices) < 2) indices = node.reshape(indices, {kFree, 1});
-  const Value background =
-      broadcastTo(node, node.reshape(node.stored(node.input(3)), {}), entriesOf(node, node.integerInput(1)));
-  const Value values = broadcastTo(node, node.stored(node.input(2)), dimensionsOf(node, indices)[0]);
-  node.setResult(scatter(node, background, indices, values, std::nullopt));
-}
-
-/// What TFLite leaves in a segment without members.
-Value emptySegment(Node& node, Reduce kind, DType type) {
-  if (type != DType::F32 && type != DType::I32) unsupported("its input holds {}", nameOf(type));
-  if (kind == Reduce::Sum || kind == Reduce::Product) return node.integer(kind == Reduce::Sum ? 0 : 1, type);
-  if (type == DType::I32) return node.integer(kind == Reduce::Max ? INT32_MIN : INT32_MAX);
-  return node.real(kind == Reduce::Max ? std::numeric_limits<float>::lowest() : std::numeric_limits<float>::max());
-}
-
-/// `ids` has the leading axes of `data`, and names the segment of each of its rows.
-Value reduceSegments(Node& node, Reduce kind, Value data, Value ids, const Size& count) {
-  const int64_t leading = hub::rankOf(ids);
-  if (leading > hub::rankOf(data)) fail("its ids have rank {}, but its data only {}", leading, hub::rankOf(data));
-  Sizes shape{count};
-  llvm::append_range(shape, llvm::drop_begin(dimensionsOf(node, data), leading));
-  const Value empty = broadcastTo(node, emptySegment(node, kind, hub::dtypeOf(data)), shape);
-  return scatter(node, empty, insertAxes(node, ids, leading), data, kind);
-}
-
 void importSegmentSum(Node& node) {
   node.inputOfRank(1, 1);
   const Value ids = node.integerInput(1);
-  const Value highest = node.clamp(node.reduce(Reduce::Max, ids, 0, true), -1, HUGE_VAL);
-  node.setResult(reduceSegments(node, Reduce::Sum, node.input(), ids, entriesOf(node, highest)[0] + 1));
-}
-
-/// Rows with negative ids go to one more segment at the front, which is dropped.
-template <Reduce Kind>
-void importUnsortedSegments(Node& node) {
-  const Value ids = node.integerInput(1);
-  const Value shifted = node.map(Fn::Add, {node.clamp(ids, -1, HUGE_VAL), node.integer(1, hub::dtypeOf(ids))});
-  const Size count = entriesOf(node, node.reshape(node.integerInput(2), 1))[0];
-  node.setResult(node.sliceAxis(reduceSegments(node, Kind, node.input(), shifted, count + 1), 0, 1, kPastEnd));
+  node.setResult(reduceSegments(node, Reduce::Sum, node.input(), ids, segmentCount(node, ids)));
 }
 
 /// The inputs are ids, their positions in a sparse tensor, its shape, their weights, and the table. The weighted rows

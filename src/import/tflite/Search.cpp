@@ -1,5 +1,6 @@
 // Ops that search, sort, look up, sample or transform.
 #include "dialects/hub/SearchOps.h"
+#include "import/Routines.h"
 #include "import/Sizes.h"
 #include "import/tflite/Table.h"
 
@@ -25,6 +26,11 @@ void importTopK(Node& node) {
 void importRfft(Node& node) {
   node.setResult(node.make<hub::RfftOp>(node.type(DType::C64), node.input(0), node.sizeInput(1)));
 }
+
+//===--- The audio front end, which consists of custom ops ---===//
+
+void importSpectrogram(Node& node) { importAsRoutine(node, "AudioSpectrogram", node.input()); }
+void importMfcc(Node& node) { importAsRoutine(node, "Mfcc", {node.input(0), node.reshape(node.input(1), {})}); }
 
 //===--- Tables ---===//
 
@@ -136,12 +142,14 @@ void importRandom(Node& node) {
 void importMultinomial(Node& node) { draw<hub::MultinomialOp>(node, node.input(0), node.sizeInput(1), seedsOf(node)); }
 
 constexpr OpRow kRows[] = {
+    {"AudioSpectrogram", importSpectrogram},
     {"HASHTABLE", importTable},
     {"HASHTABLE_FIND", importTableFind},
     {"HASHTABLE_IMPORT", importTableEntries},
     {"HASHTABLE_LOOKUP", importSortedLookup},
     {"HASHTABLE_SIZE", importTableSize},
     {"MULTINOMIAL", importMultinomial},
+    {"Mfcc", importMfcc},
     {"RANDOM_STANDARD_NORMAL", importRandom<true>},
     {"RANDOM_UNIFORM", importRandom<false>},
     {"RFFT2D", importRfft},

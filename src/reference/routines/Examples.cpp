@@ -1,7 +1,6 @@
 // Reads the features of serialised tf.train.Example and SequenceExample messages, and vocabulary files.
 #include "reference/Routine.h"
 #include "reference/Strided.h"
-#include "support/MappedFile.h"
 
 #include <llvm/Support/Endian.h>
 #include <llvm/Support/LEB128.h>
@@ -169,9 +168,7 @@ Tensors denseFeature(const Call& call) {
 
 //===--- Vocabularies ---===//
 
-std::vector<std::string> linesOf(const std::string& path, int64_t wanted) {
-  const auto file = MappedFile::open(path);
-  StringRef text = file->text();
+std::vector<std::string> linesOf(StringRef text, StringRef path, int64_t wanted) {
   text.consume_front("\xEF\xBB\xBF");
   std::vector<std::string> lines;
   while (!text.empty() && std::ssize(lines) != wanted) {
@@ -186,7 +183,7 @@ std::vector<std::string> linesOf(const std::string& path, int64_t wanted) {
 
 /// Column -1 is the number of the line, and -2 the whole line.
 Tensor vocabularyColumn(const Call& call, llvm::ArrayRef<std::string> lines, int64_t column, DType type) {
-  const StringRef path = call.strings(0)[0];
+  const StringRef path = call.strings(1)[0];
   const Tensor result(type == DType::String ? type : (isFloat(type) ? DType::F64 : DType::I64), std::ssize(lines));
   for (const auto [index, line] : llvm::enumerate(lines)) {
     std::string text = column == -1 ? llvm::itostr(index + static_cast<uint64_t>(call.integer("offset"))) : line;
@@ -206,7 +203,8 @@ Tensor vocabularyColumn(const Call& call, llvm::ArrayRef<std::string> lines, int
 }
 
 Tensors readVocabulary(const Call& call) {
-  const std::vector<std::string> lines = linesOf(call.strings(0)[0], call.bounded("vocab_size", -1));
+  const std::vector<std::string> lines =
+      linesOf(call.strings(0)[0], call.strings(1)[0], call.bounded("vocab_size", -1));
   return {vocabularyColumn(call, lines, call.bounded("key_index", -2), call.resultType(0)),
           vocabularyColumn(call, lines, call.bounded("value_index", -2), call.resultType(1))};
 }

@@ -97,8 +97,16 @@ Tensors raggedRange(const Call& call) {
   return call[0].type() == DType::F64 ? rangesOf<double>(call) : rangesOf<float>(call);
 }
 
+Tensors rowIds(const Call& call) {
+  const std::vector<int64_t> splits = checkedSplits(call[0], call[1].integerAt(0));
+  std::vector<int64_t> rows;
+  for (int64_t row = 0; row + 1 < std::ssize(splits); ++row) rows.resize(splits[row + 1], row);
+  return {vectorOf(rows)};
+}
+
 constexpr Definition kDefinitions[] = {
     {"RaggedRange", raggedRange},
+    {"RowIds", rowIds},
     {"SparseFillEmptyRows", fillEmptyRows},
     {"SparseReshape", reshape},
 };
