@@ -1,4 +1,4 @@
-"""The sweep's command-line options and its one fixture. harness.py says how to add a family."""
+"""The sweep's command-line options and its fixtures. harness.py and tf_harness.py say how to add a family."""
 
 import pytest
 
@@ -10,8 +10,20 @@ def pytest_addoption(parser):
 
 
 @pytest.fixture
-def sweep(request, tmp_path):
+def sweep_settings(request, tmp_path):
+    option = request.config.getoption
+    return tmp_path, option("--full-sweep"), option("--sweep-seed"), option("--sweep-case")
+
+
+@pytest.fixture
+def sweep(sweep_settings):
     from harness import Sweep
 
-    option = request.config.getoption
-    return Sweep(tmp_path, option("--full-sweep"), option("--sweep-seed"), option("--sweep-case"))
+    return Sweep(*sweep_settings)
+
+
+@pytest.fixture
+def tf_sweep(sweep_settings):
+    from tf_harness import GraphSweep
+
+    return GraphSweep(*sweep_settings)

@@ -93,15 +93,16 @@ def micro_outputs(case):
     return [np.array(interpreter.get_output(position)) for position in range(len(case.outputs))]
 
 
-def difference(got, want, tolerance, steps=0):
-    """What is wrong with `got`, or None."""
+def difference(got, want, tolerance, steps=0, relative=False):
+    """What is wrong with `got`, or None. A `relative` tolerance holds for each value, down to the denormals."""
     if want.dtype == object:
         want = want.astype("S")
     if got.shape != want.shape or (got.dtype != want.dtype and got.dtype.kind + want.dtype.kind != "SS"):
         return f"is {got.dtype}{got.shape}, expected {want.dtype}{want.shape}"
     if want.dtype.kind in "fc":
-        allowed = tolerance * np.abs(want[np.isfinite(want)]).max(initial=0)
-        wrong = ~np.isclose(got, want, rtol=0, atol=allowed, equal_nan=True)
+        largest = np.abs(want[np.isfinite(want)]).max(initial=0)
+        allowed = 2 * np.finfo(want.dtype).tiny if relative else tolerance * largest
+        wrong = ~np.isclose(got, want, rtol=tolerance if relative else 0, atol=allowed, equal_nan=True)
     elif want.dtype.kind in "iu" and steps:
         wrong = np.abs(got.astype("int64") - want.astype("int64")) > steps
     else:
@@ -210,20 +211,24 @@ class Sweep:
     def check(self, family, **grid):
         self.check_all((family, grid))
 
-    def check_all(self, *families):
-        """Several (family, grid) pairs, which share Tensmith's processes."""
-        cases = [case for family, grid in families for case in self._cases(family, grid)]
-        if self.only and not cases:
-            pytest.skip(f"no case's name holds '{self.only}'")
-        assert cases, "the grid gives no case"
+    def _faults_among(self, cases):
         faults = []
         for runs in {case.runs for case in cases}:
             alike = [case for case in cases if case.runs == runs]
             for start in range(0, len(alike), CASES_IN_A_MODEL):
                 some = alike[start : start + CASES_IN_A_MODEL]
                 faults += _faults(some, [_expected(case) for case in some], self.folder)
+        return faults
+
+    def check_all(self, *families):
+        """Several (family, grid) pairs, which share Tensmith's processes."""
+        cases = [case for family, grid in families for case in self._cases(family, grid)]
+        if self.only and not cases:
+            pytest.skip(f"no case's name holds '{self.only}'")
+        assert cases, "the grid gives no case"
+        faults = self._faults_among(cases)
         if faults:
-            pytest.fail("\n".join([f"{len(faults)} faults in {len(cases)} cases:", *faults[:20]]), pytrace=False)
+            pytest.fail("\n".join([f"{len(faults)} faults in {len(cases)} cases:", *faults[:40]]), pytrace=False)
 
 
 def _expected(case):
