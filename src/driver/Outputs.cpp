@@ -1,6 +1,9 @@
 #include "driver/Outputs.h"
 
+#include "dialects/tf/Dialect.h"
 #include "export/tflite/Editing.h"
+#include "formats/tensorflow/Text.h"
+#include "formats/tensorflow/Writer.h"
 #include "formats/tflite/Writer.h"
 
 namespace tensmith::driver {
@@ -16,6 +19,7 @@ bool adaptTfl(mlir::ModuleOp edge, const Job& job) {
 constexpr OutputDialect kDialects[] = {
     {"hub", [](mlir::ModuleOp prepared, const Job&) { return OwnedModule(prepared.clone()); },
      [](hub::CompositeOp) { return true; }},
+    {"tf", nullptr, nullptr, [](mlir::ModuleOp, const Job&) { return true; }},
     {"tfl", nullptr, nullptr, adaptTfl},
 };
 
@@ -46,22 +50,25 @@ private:
 };
 
 void writeText(mlir::ModuleOp module, AtomicFile& file) {
-  // Only locations hold the names of the hub's nodes.
-  const bool isHub = module
-                         .walk([](mlir::Operation* op) {
-                           return mlir::isa_and_present<hub::HubDialect>(op->getDialect())
-                                      ? mlir::WalkResult::interrupt()
-                                      : mlir::WalkResult::advance();
-                         })
-                         .wasInterrupted();
+  // Only locations hold the names of the hub's nodes, and of TensorFlow's.
+  const bool hasNames = module
+                            .walk([](mlir::Operation* op) {
+                              return mlir::isa_and_present<hub::HubDialect, tf::TfDialect>(op->getDialect())
+                                         ? mlir::WalkResult::interrupt()
+                                         : mlir::WalkResult::advance();
+                            })
+                            .wasInterrupted();
+  graphdef::prepareText(module);
   FileStream stream(file);
-  module.print(stream, mlir::OpPrintingFlags().enableDebugInfo(isHub));
+  module.print(stream, mlir::OpPrintingFlags().enableDebugInfo(hasNames));
   stream.finish();
 }
 
 constexpr OutputFormat kFormats[] = {
     {".tflite", "tfl", tflite::write},
     {".lite", "tfl", tflite::write},
+    {".pb", "tf", graphdef::writeBinary, false},
+    {".pbtxt", "tf", graphdef::writeText, false},
     {".mlir", "", writeText},
 };
 

@@ -2,12 +2,14 @@
 
 #include "passes/Pipeline.h"
 #include "passes/Rewrite.h"
+#include "passes/tf/Flags.h"
 #include "support/Nesting.h"
 
 #include <llvm/Support/FileSystem.h>
 #include <mlir/Dialect/Quant/IR/Quant.h>
 #include <mlir/Pass/PassRegistry.h>
 #include <mlir/Tools/mlir-opt/MlirOptMain.h>
+#include <mlir/Transforms/Passes.h>
 
 namespace tensmith::passes {
 namespace {
@@ -99,6 +101,11 @@ int runOpt(int argc, char** argv, mlir::DialectRegistry& registry) {
   add("lower-for-execution", "Run the whole pipeline",
       [](mlir::ModuleOp module, const Step& step) { lowerForExecution(module, step.options()); });
   add("split-into-clusters", "Move groups of compilable ops into functions", splitStep);
+  registerTfPasses();
+  mlir::registerPass([] { return mlir::createCanonicalizerPass(); });
+  mlir::registerPass(mlir::createCSEPass);
+  mlir::registerPass(mlir::createSymbolDCEPass);
+  mlir::registerPass(mlir::createStripDebugInfoPass);
 
   // MLIR's own parsing of these ends bad usage with status 1.
   static llvm::cl::opt<std::string> input(llvm::cl::Positional, llvm::cl::desc("<input file>"), llvm::cl::init("-"));

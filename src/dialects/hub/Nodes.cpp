@@ -23,7 +23,11 @@ std::string describeNode(mlir::Operation* op) {
   const llvm::StringRef name = nodeName(op->getLoc());
   llvm::StringRef kind = nodeKind(op->getLoc());
   if (kind.empty()) kind = op->getName().getStringRef();
-  return name.empty() ? kind.str() : format("node '{}' ({})", name, kind);
+  // A line within the name is that of the program or the text which made the node.
+  auto named = op->getLoc()->findInstanceOf<mlir::NameLoc>();
+  const auto line = named ? named.getChildLoc()->findInstanceOf<mlir::FileLineColLoc>() : nullptr;
+  const std::string place = line ? format(" at {}:{}", line.getFilename().getValue(), line.getLine()) : "";
+  return (name.empty() ? kind.str() : format("node '{}' ({})", name, kind)) + place;
 }
 
 } // namespace tensmith::hub

@@ -54,7 +54,8 @@ ParseResult parseBody(OpAsmParser& parser, OperationState& state, llvm::StringRe
   if (parser.parseRegion(region)) return failure();
   mlir::Block& block = region.empty() ? region.emplaceBlock() : region.front();
   if (block.empty() || !block.back().hasTrait<mlir::OpTrait::IsTerminator>()) {
-    auto builder = mlir::OpBuilder::atBlockEnd(&block);
+    mlir::OpBuilder builder(parser.getContext());
+    builder.setInsertionPointToEnd(&block);
     createStructural(builder, state.location, end, {});
   }
   for (const mlir::Value value : block.back().getOperands())
@@ -100,7 +101,8 @@ ParseResult parseIsland(OpAsmParser& parser, OperationState& state) {
     if (wrapped == nullptr) return failure();
     state.location = wrapped->getLoc();
     state.addTypes(wrapped->getResultTypes());
-    auto builder = mlir::OpBuilder::atBlockEnd(&block);
+    mlir::OpBuilder builder(parser.getContext());
+    builder.setInsertionPointToEnd(&block);
     createStructural(builder, state.location, kYield, wrapped->getResults());
   } else if (parseBody(parser, state, kYield)) {
     return failure();

@@ -32,8 +32,8 @@ struct Cut {
 class Graph {
 public:
   /// Throws if two nodes share a name. `sources` gives nodes their Python lines, if the graph itself does not.
-  explicit Graph(std::shared_ptr<const proto::GraphDef> graph,
-                 std::shared_ptr<const proto::GraphDebugInfo> sources = nullptr);
+  explicit Graph(const std::shared_ptr<const proto::GraphDef>& graph,
+                 const std::shared_ptr<const proto::GraphDebugInfo>& sources = nullptr);
   /// From a .pb or a .pbtxt file. Throws if it is truncated or malformed.
   explicit Graph(const MappedFile& file);
   Graph(Graph&&) noexcept;
@@ -44,7 +44,8 @@ public:
 
   /// Completes what a user asked for. Without fetches, the outputs are the results that no node reads, except those
   /// that only serve saving, training or summaries. The feeds become the named ones and every placeholder that the
-  /// outputs need, in the order of their nodes. `argN` and `resultN` count in these orders.
+  /// outputs need, in the order of their nodes. `argN` and `resultN` count in these orders, and
+  /// a feed that names no node is ignored.
   Cut complete(const Cut& asked, mlir::MLIRContext& context) const;
 
   /// A module with the graph's versions and no functions. Loads the dialects.

@@ -1,0 +1,15 @@
+// Writes a tf module as a GraphDef.
+#pragma once
+
+#include "support/AtomicFile.h"
+
+#include <mlir/IR/BuiltinOps.h>
+
+namespace tensmith::graphdef {
+
+/// The graph is `main`, or else the first public function; the other functions are its library. They may be in any
+/// form, and are left as they are. Inputs become placeholders, and inputs and outputs keep their names and order.
+void writeBinary(mlir::ModuleOp module, AtomicFile& file);
+void writeText(mlir::ModuleOp module, AtomicFile& file);
+
+} // namespace tensmith::graphdef
