@@ -2,9 +2,13 @@
 #pragma once
 
 #include "dialects/hub/RecurrentOps.h"
-#include "passes/recurrent/Scan.h"
+#include "dialects/hub/Scan.h"
+#include "passes/Rewrite.h"
 
 namespace tensmith::passes {
+
+using hub::scan;
+using hub::scanOptionsOf;
 
 /// The forms with a float input, whose weights may be quantised.
 Values expandFloat(hub::Builder& builder, hub::RnnOp op);

@@ -1,14 +1,14 @@
 // The loop that every recurrent layer becomes.
 #pragma once
 
-#include "passes/Rewrite.h"
+#include "dialects/hub/Builder.h"
 
 #include <llvm/ADT/STLFunctionalExtras.h>
 
-namespace tensmith::passes {
+namespace tensmith::hub {
 
 /// From one [batch, width] step of the sequence and the states to the next states. The first is also the output.
-using Step = llvm::function_ref<Values(mlir::Value step, mlir::ValueRange states)>;
+using Step = llvm::function_ref<llvm::SmallVector<mlir::Value>(mlir::Value step, mlir::ValueRange states)>;
 
 struct ScanOptions {
   bool timeMajor, reverse;
@@ -23,7 +23,7 @@ ScanOptions scanOptionsOf(Op op) {
 
 /// The sequence of outputs (null unless it `collects`), and then the last states. `step` builds with `builder`, which
 /// is inside the loop meanwhile. The widths must be static; the batch and the time may be free.
-Values scan(hub::Builder& builder, mlir::Value sequence, mlir::ValueRange states, const ScanOptions& options,
-            Step step);
+llvm::SmallVector<mlir::Value> scan(Builder& builder, mlir::Value sequence, mlir::ValueRange states,
+                                    const ScanOptions& options, Step step);
 
-} // namespace tensmith::passes
+} // namespace tensmith::hub
