@@ -4,6 +4,7 @@
 #include "dialects/tfl/Dialect.h"
 #include "driver/MlirText.h"
 #include "driver/Source.h"
+#include "formats/keras/Reader.h"
 #include "formats/tflite/Reader.h"
 #include "import/Import.h"
 #include "support/Error.h"
@@ -60,9 +61,14 @@ std::unique_ptr<Frontend> openWith(Source& source) {
 
 OwnedModule readTflite(const File& file, mlir::MLIRContext& context) { return tflite::read(file, context); }
 
+OwnedModule readKeras(const File& file, mlir::MLIRContext& context) {
+  return import::fromKeras(keras::read(file), context);
+}
+
 /// A file is of the first format that recognises it.
 constexpr Format kFormats[] = {
     {"tflite", [](const MappedFile& file) { return tflite::isTflite(file.bytes()); }, openWith<readTflite, kDialects>},
+    {"keras", keras::isKeras, openWith<readKeras>},
     {"mlir", isMlirText, openWith<parseMlirText>},
 };
 

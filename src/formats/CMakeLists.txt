@@ -1,2 +1,3 @@
+add_subdirectory(keras)
 add_subdirectory(tensorflow)
 add_subdirectory(tflite)

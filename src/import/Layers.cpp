@@ -1,6 +1,7 @@
 #include "import/Layers.h"
 
 #include "import/Expression.h"
+#include "import/Layout.h"
 
 namespace tensmith::import {
 
@@ -31,6 +32,12 @@ Value softmaxAlong(hub::Builder& builder, Value input, int64_t axis, bool logari
   const int64_t rank = hub::rankOf(input);
   axis = normalizeAxis(axis, rank);
   return moveAxis(builder, last(moveAxis(builder, input, axis, rank - 1)), rank - 1, axis);
+}
+
+Value resampleAlong(hub::Builder& builder, Value input, int64_t axis, Value positions, Value weights) {
+  const Value factors = insertAxes(builder, weights, 2, hub::rankOf(input) - 1 - axis);
+  const Value terms = builder.map(Fn::Mul, {gather(builder, input, positions, axis), factors});
+  return builder.reduce(hub::Reduce::Sum, terms, axis + 1, false);
 }
 
 Value normalizeBatch(Builder& builder, Value input, int64_t axis, const BatchNormalization& terms) {

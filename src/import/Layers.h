@@ -14,6 +14,10 @@ mlir::Value alongAxis(hub::Builder& builder, mlir::Value vector, int64_t axis, i
 
 mlir::Value softmaxAlong(hub::Builder& builder, mlir::Value input, int64_t axis, bool logarithm = false);
 
+/// A new `axis` whose elements are weighted sums along the old one. `positions` and `weights` are [size, taps].
+mlir::Value resampleAlong(hub::Builder& builder, mlir::Value input, int64_t axis, mlir::Value positions,
+                          mlir::Value weights);
+
 /// Vectors with an entry for each channel. `scale` and `offset` may be null.
 struct BatchNormalization {
   mlir::Value scale, offset, mean, variance;

@@ -1,0 +1,82 @@
+#include "formats/keras/Reader.h"
+
+#include "formats/keras/Architecture.h"
+#include "formats/keras/Weights.h"
+#include "support/Error.h"
+#include "support/Zip.h"
+
+namespace tensmith::keras {
+namespace {
+
+constexpr int64_t kMaxDescriptionBytes = int64_t{64} << 20;
+constexpr llvm::StringLiteral kWeightsMember = "model.weights.h5";
+
+/// "3.16.0", or "2.2.4-tf".
+Version versionOf(llvm::StringRef text) {
+  Version version;
+  llvm::StringRef rest = text;
+  if (rest.consumeInteger(10, version.major) || !rest.consume_front(".") || rest.consumeInteger(10, version.minor))
+    fail("it does not say which release of Keras wrote it");
+  if (version.major != 2 && version.major != 3) fail("Keras {} wrote it, but only Keras 2 and 3 are read", text);
+  return version;
+}
+
+Object parseDescription(llvm::StringRef json) {
+  if (std::ssize(json) > kMaxDescriptionBytes)
+    fail("its description of {} bytes is past the limit of {}", json.size(), kMaxDescriptionBytes);
+  return Object::parse(json);
+}
+
+Model readArchive(const MappedFile& file) {
+  const ZipReader archive(file.text(), ".keras");
+  const std::vector<std::string> names = archive.names();
+  const auto member = [&](llvm::StringRef name, int64_t limit) {
+    const auto found = llvm::find(names, name);
+    if (found == names.end()) fail("it is a zip archive, but no whole Keras model: it has no {}", name);
+    try {
+      return archive.read(found - names.begin(), limit);
+    } catch (const Error& error) {
+      fail("the archive is damaged: {}: {}", name, error.what());
+    }
+  };
+  const Object description = parseDescription(member("config.json", kMaxDescriptionBytes));
+  const Object metadata = parseDescription(member("metadata.json", kMaxDescriptionBytes));
+  Model model = readArchitecture(description, versionOf(metadata["keras_version"].textOr("")));
+  const std::string weights = member(kWeightsMember, kMaxTensorBytes);
+  file.evict();
+  if (!isHdf5(weights)) fail("its {} is not an HDF5 file", kWeightsMember);
+  readWeightsByClass(Hdf5(weights, nullptr), model);
+  return model;
+}
+
+Model readLegacy(const std::shared_ptr<const MappedFile>& file) {
+  const Hdf5 content(file->text(), file);
+  const llvm::ArrayRef<std::string> description = content.attribute("", "model_config");
+  if (description.empty()) {
+    if (content.has("vars") || content.has("layers") || !content.attribute("", "backend").empty())
+      fail("it holds only weights, as model.save_weights() writes them; save the whole model with "
+           "model.save(\"model.keras\")");
+    fail("it is an HDF5 file, but holds no Keras model");
+  }
+  const llvm::ArrayRef<std::string> version = content.attribute("", "keras_version");
+  Model model = readArchitecture(parseDescription(description.front()), versionOf(version.empty() ? "" : version[0]));
+  // Theano's convolutions flip their kernels.
+  if (llvm::is_contained(content.attribute("", "backend"), "theano"))
+    fail("it was written with Theano; load it and save it again with another backend");
+  readWeightsByList(content, model);
+  return model;
+}
+
+} // namespace
+
+bool isKeras(const MappedFile& file) { return file.text().starts_with("PK\3\4") || isHdf5(file.text()); }
+
+Model read(const std::shared_ptr<const MappedFile>& file) {
+  try {
+    return isHdf5(file->text()) ? readLegacy(file) : readArchive(*file);
+  } catch (const Error& error) {
+    fail("cannot read '{}': {}", file->path(), error.what());
+  }
+}
+
+} // namespace tensmith::keras
