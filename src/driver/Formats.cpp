@@ -25,6 +25,9 @@ constexpr Dialect kHub{"hub", [](mlir::ModuleOp hub) { return OwnedModule(hub.cl
 /// A module is of the first of these of which it has an op.
 constexpr Dialect kDialects[] = {
     {"tfl", import::fromTflite},
+    {"stablehlo", import::fromStablehlo},
+    {"mhlo", import::fromStablehlo},
+    {"chlo", import::fromStablehlo},
 };
 
 class WholeModel final : public Frontend {

@@ -1,8 +1,7 @@
 #include "import/General.h"
 
-#include "dialects/hub/Types.h"
+#include "dialects/hub/Constants.h"
 #include "import/Layout.h"
-#include "support/Error.h"
 
 namespace tensmith::import {
 namespace {
@@ -10,17 +9,125 @@ namespace {
 using hub::Fn;
 using hub::Reduce;
 using mlir::Value;
+using mlir::ValueRange;
 
 /// Each tap of a window along an axis becomes an op.
 constexpr int64_t kMaxTaps = 4096;
 
-void checkList(ShapeRef values, int64_t rank, int64_t least, llvm::StringRef role) {
-  if (std::ssize(values) != rank) fail("{} must have {} entries, but has {}", role, rank, values.size());
+Shape joined(std::initializer_list<ShapeRef> parts) {
+  Shape all;
+  for (const ShapeRef part : parts) llvm::append_range(all, part);
+  return all;
+}
+
+Sizes pick(llvm::ArrayRef<Size> from, ShapeRef positions) {
+  return llvm::map_to_vector<6>(positions, [&](int64_t position) { return from[position]; });
+}
+
+Size atLeastZero(hub::Builder& builder, const Size& size) {
+  if (size.known()) return std::max<int64_t>(size.number(), 0);
+  return {builder, builder.map(Fn::Maximum, {size.vector(builder), builder.integer(0, DType::I64)})};
+}
+
+Value scalarOf(hub::Builder& builder, const Size& size) {
+  return size.known() ? builder.integer(size.number(), DType::I64) : builder.reshape(size.vector(builder), {});
+}
+
+Value asPositions(hub::Builder& builder, Value starts) {
+  const DType type = hub::dtypeOf(starts);
+  if (!isInteger(type)) fail("positions must be integers, but are {}", nameOf(type));
+  if (type == DType::U64) starts = builder.map(Fn::Minimum, {starts, builder.integer(kPastEnd, type)});
+  return builder.cast(starts, DType::I64);
+}
+
+/// Positions held where a window of `size` fits an axis of `length`.
+Value clampStarts(hub::Builder& builder, Value starts, const Size& length, const Size& size) {
+  if (length.known() && size.known() && (size.number() < 0 || size.number() > length.number()))
+    fail("a window of size {} does not fit an axis of size {}", size.number(), length.number());
+  const Value zero = builder.integer(0, DType::I64);
+  return foldKnown(builder,
+                   builder.map(Fn::Clamp, {asPositions(builder, starts), zero, scalarOf(builder, length - size)}));
+}
+
+/// One tensor of i64 for each of the start axes, all of one shape. The batch axes become start axes.
+Values entriesOfStarts(hub::Builder& builder, Value starts, WindowIndexing& indexing, int64_t operandRank) {
+  const int64_t entryAxis = indexing.entryAxis;
+  if (entryAxis < 0 || entryAxis > hub::rankOf(starts))
+    fail("there is no axis {} in positions of rank {}", entryAxis, hub::rankOf(starts));
+  Values entries{asPositions(builder, starts)};
+  Sizes batch = dimensionsOf(builder, starts);
+  const int64_t count = entryAxis == hub::rankOf(starts) ? 1 : hub::shapeOf(starts)[entryAxis];
+  if (count != std::ssize(indexing.startAxes))
+    fail("a position has {} entries for {} axes", toString(count), indexing.startAxes.size());
+  if (entryAxis < hub::rankOf(starts)) {
+    const Value all = entries.pop_back_val();
+    for (int64_t entry = 0; entry < count; ++entry)
+      entries.push_back(removeAxes(builder, sliceAlong(builder, all, entryAxis, entry, entry + 1), entryAxis));
+    batch.erase(batch.begin() + entryAxis);
+  }
+  checkList(indexing.startBatchAxes, std::ssize(indexing.operandBatchAxes), 0, "the batch axes of the positions");
+  otherAxes(joined({indexing.startBatchAxes, entryAxis}), std::ssize(batch) + 1);
+  for (const int64_t listed : indexing.startBatchAxes) {
+    const int64_t axis = listed > entryAxis ? listed - 1 : listed;
+    entries.push_back(broadcastTo(builder, iota(builder, batch[axis], DType::I64, axis, std::ssize(batch)), batch));
+  }
+  indexing.startAxes.append(indexing.operandBatchAxes);
+  indexing.collapsedAxes.append(indexing.operandBatchAxes);
+  otherAxes(indexing.startAxes, operandRank);
+  if (entries.empty() && operandRank > 0) {
+    indexing.startAxes.push_back(0);
+    entries.push_back(broadcastTo(builder, builder.integer(0, DType::I64), batch));
+  }
+  return entries;
+}
+
+/// Where the axes of [batch..., window...] lie in the source op's layout, for a window whose axes are the operand's
+/// in `order`; kFree for the collapsed ones.
+Shape placesOf(const WindowIndexing& indexing, int64_t batchRank, ShapeRef order) {
+  const Shape kept = otherAxes(indexing.collapsedAxes, std::ssize(order));
+  if (kept.size() != indexing.windowAxes.size())
+    fail("a window keeps {} axes, but {} are listed", kept.size(), indexing.windowAxes.size());
+  Shape places = otherAxes(indexing.windowAxes, batchRank + std::ssize(kept));
+  for (const int64_t axis : order)
+    places.push_back(llvm::is_contained(kept, axis) ? indexing.windowAxes[llvm::find(kept, axis) - kept.begin()]
+                                                    : kFree);
+  return places;
+}
+
+/// Drops the axes whose place is kFree, and moves the others to theirs.
+Value toPlaces(hub::Builder& builder, Value input, Shape places) {
+  Shape dropped;
+  for (auto [axis, place] : llvm::enumerate(places))
+    if (place == kFree) dropped.push_back(static_cast<int64_t>(axis));
+  llvm::erase(places, kFree);
+  return permute(builder, removeAxes(builder, input, dropped), inverseOf(places));
+}
+
+/// The positions [batch..., window..., coordinate] that the windows of `sizes` at `starts` cover.
+Value coordinatesOf(hub::Builder& builder, ValueRange starts, llvm::ArrayRef<Size> sizes) {
+  const int64_t count = std::ssize(sizes);
+  Sizes shape = dimensionsOf(builder, starts[0]);
+  const int64_t batchRank = std::ssize(shape);
+  shape.append(sizes.begin(), sizes.end());
+  shape.emplace_back(1);
+  Values columns;
+  for (int64_t axis = 0; axis < count; ++axis) {
+    Value column = insertAxes(builder, starts[axis], batchRank, count + 1);
+    if (sizes[axis].number() != 1)
+      column = builder.map(Fn::Add, {column, iota(builder, sizes[axis], DType::I64, axis, count + 1)});
+    columns.push_back(count == 1 ? column : broadcastTo(builder, column, shape));
+  }
+  return count == 1 ? columns[0] : builder.concat(columns, batchRank + count);
+}
+
+} // namespace
+
+void checkList(ShapeRef values, int64_t count, int64_t least, llvm::StringRef role) {
+  if (std::ssize(values) != count) fail("{} must have {} entries, but has {}", role, count, values.size());
   for (const int64_t value : values)
     if (value < least || value > INT32_MAX) fail("{} must be from {} to {}, but is {}", role, least, INT32_MAX, value);
 }
 
-/// The axes below `rank` that `axes` leaves out. Throws unless those are distinct and below it.
 Shape otherAxes(ShapeRef axes, int64_t rank) {
   Shape others =
       llvm::filter_to_vector<6>(llvm::seq(rank), [&](int64_t axis) { return !llvm::is_contained(axes, axis); });
@@ -29,135 +136,47 @@ Shape otherAxes(ShapeRef axes, int64_t rank) {
   return others;
 }
 
-Shape joined(std::initializer_list<ShapeRef> parts) {
-  Shape all;
-  for (const ShapeRef part : parts) llvm::append_range(all, part);
-  return all;
-}
+//===--- Padding and windows ---===//
 
-Shape pick(ShapeRef from, ShapeRef positions) {
-  return llvm::map_to_vector<6>(positions, [&](int64_t position) { return from[position]; });
-}
-
-/// Windows in the form of gather_nd and scatter_nd: the operand's axes are reordered so that those along which a window
-/// moves, or does not cover the operand, come first, and there is a row of coordinates for each position along them.
-class Windows {
-public:
-  Windows(hub::Builder& builder, Value operand, Value starts, const WindowIndexing& indexing, ShapeRef window)
-      : builder_(builder), indexing_(indexing), order_(indexing.startAxes) {
-    const ShapeRef shape = hub::shapeOf(operand);
-    checkList(window, std::ssize(shape), 0, "the size of a window");
-    for (auto [axis, size, whole] : llvm::enumerate(window, shape))
-      if (size > whole) fail("a window of size {} does not fit axis {} of size {}", size, axis, whole);
-    for (const int64_t axis : otherAxes(indexing.startAxes, std::ssize(shape)))
-      if (window[axis] != shape[axis] || order_.empty()) order_.push_back(axis);
-    addressed_ = std::ssize(order_);
-    order_.append(otherAxes(order_, std::ssize(shape)));
-    operand_ = permute(builder, operand, order_);
-    window_ = pick(window, order_);
-
-    const int64_t entryAxis = indexing.entryAxis;
-    if (entryAxis < 0 || entryAxis > hub::rankOf(starts))
-      fail("there is no axis {} in positions of rank {}", entryAxis, hub::rankOf(starts));
-    if (entryAxis == hub::rankOf(starts)) starts = insertAxes(builder, starts, entryAxis);
-    if (hub::shapeOf(starts)[entryAxis] != std::ssize(indexing.startAxes))
-      fail("a position has {} entries for {} axes", hub::shapeOf(starts)[entryAxis], indexing.startAxes.size());
-    starts = builder.cast(moveAxis(builder, starts, entryAxis, hub::rankOf(starts) - 1), DType::I64);
-    batch_ = Shape(hub::shapeOf(starts).drop_back());
-    Sizes amounts(2 * hub::rankOf(starts), 0);
-    amounts.back() = addressed_ - std::ssize(indexing.startAxes);
-    starts_ = padBy(builder, starts, amounts);
-  }
-
-  Value operand() const { return operand_; }
-  Value restoreOrder(Value operand) const { return permute(builder_, operand, inverseOf(order_)); }
-  ShapeRef addressedSizes() const { return hub::shapeOf(operand_).take_front(addressed_); }
-
-  void clampStarts() {
-    Shape last(addressedSizes());
-    for (auto [position, size] : llvm::zip(last, window_)) position -= size;
-    starts_ = builder_.map(Fn::Clamp, {starts_, builder_.integer(0, DType::I64), builder_.indices(last)});
-  }
-
-  /// [batch..., addressed window axes..., coordinate].
-  Value coordinates() const {
-    const ShapeRef sizes = ShapeRef(window_).take_front(addressed_);
-    const Shape strides = denseStrides(sizes);
-    const Tensor offsets(DType::I64, joined({sizes, addressed_}));
-    for (auto [index, offset] : llvm::enumerate(offsets.values<int64_t>())) {
-      const int64_t axis = static_cast<int64_t>(index) % addressed_;
-      offset = static_cast<int64_t>(index) / addressed_ / strides[axis] % sizes[axis];
-    }
-    const Value starts = insertAxes(builder_, starts_, std::ssize(batch_), addressed_);
-    return builder_.map(Fn::Add, {starts, builder_.constant(offsets)});
-  }
-
-  /// From [batch..., window...] to the source op's layout, and back.
-  Value toSourceLayout(Value windows) const {
-    const auto [shape, places] = uncollapsed();
-    return permute(builder_, builder_.reshape(windows, shape), inverseOf(places));
-  }
-
-  Value fromSourceLayout(Value updates) const {
-    const auto [shape, places] = uncollapsed();
-    if (hub::shapeOf(updates) != ShapeRef(pick(shape, inverseOf(places))))
-      fail("the updates must have the shape {}, but have {}", toString(pick(shape, inverseOf(places))),
-           toString(hub::shapeOf(updates)));
-    return builder_.reshape(permute(builder_, updates, places), joined({batch_, window_}));
-  }
-
-private:
-  /// The sizes of [batch..., window...] without the collapsed axes, and the place of each in the source op's layout.
-  std::pair<Shape, Shape> uncollapsed() const {
-    const Shape kept = otherAxes(indexing_.collapsedAxes, std::ssize(order_));
-    if (kept.size() != indexing_.windowAxes.size())
-      fail("a window keeps {} axes, but {} are listed", kept.size(), indexing_.windowAxes.size());
-    Shape shape = batch_;
-    Shape places = otherAxes(indexing_.windowAxes, std::ssize(batch_) + std::ssize(kept));
-    for (auto [axis, size] : llvm::zip(order_, window_)) {
-      if (!llvm::is_contained(kept, axis)) continue;
-      shape.push_back(size);
-      places.push_back(indexing_.windowAxes[llvm::find(kept, axis) - kept.begin()]);
-    }
-    return {shape, places};
-  }
-
-  hub::Builder& builder_;
-  const WindowIndexing& indexing_;
-  Shape order_, window_, batch_;
-  int64_t addressed_;
-  Value operand_, starts_;
-};
-
-} // namespace
-
-Value padGeneral(hub::Builder& builder, Value input, Value value, ShapeRef low, ShapeRef high, ShapeRef interior) {
+Value padGeneral(hub::Builder& builder, Value input, Value value, llvm::ArrayRef<Size> low, llvm::ArrayRef<Size> high,
+                 ShapeRef interior) {
   const int64_t rank = hub::rankOf(input);
-  checkList(low, rank, INT32_MIN, "the low padding");
-  checkList(high, rank, INT32_MIN, "the high padding");
+  for (const llvm::ArrayRef<Size> edge : {low, high}) {
+    const auto numberOf = [](const Size& size) { return size.known() ? size.number() : 0; };
+    checkList(llvm::map_to_vector(edge, numberOf), rank, INT32_MIN, "the padding of an edge");
+  }
   checkList(interior, rank, 0, "the interior padding");
   Sizes amounts;
   Sizes begin;
   Sizes end;
   for (int64_t axis = 0; axis < rank; ++axis) {
-    Shape shape(hub::shapeOf(input));
-    int64_t after = high[axis];
-    if (interior[axis] > 0 && shape[axis] > 1) {
+    Sizes shape = dimensionsOf(builder, input);
+    Size after = high[axis];
+    if (interior[axis] > 0 && (!shape[axis].known() || shape[axis].number() > 1)) {
       // Every element gets a gap after it, and the last gap counts towards the high padding.
       Shape gaps(2 * rank + 2, 0);
       gaps[2 * axis + 3] = interior[axis];
       const Value spread = builder.pad(insertAxes(builder, input, axis + 1), gaps, value);
-      shape[axis] *= interior[axis] + 1;
-      input = builder.reshape(spread, shape);
-      after -= interior[axis];
+      shape[axis] = shape[axis] * (interior[axis] + 1);
+      input = reshapeTo(builder, spread, shape);
+      after = after - interior[axis];
     }
-    const int64_t size = low[axis] + shape[axis] + after;
-    if (size < 0) fail("the padding leaves axis {} with the size {}", axis, size);
-    amounts.append({std::max<int64_t>(low[axis], 0), std::max<int64_t>(after, 0)});
-    begin.emplace_back(std::max<int64_t>(-low[axis], 0));
-    end.push_back(begin.back() + size);
+    amounts.append({atLeastZero(builder, low[axis]), atLeastZero(builder, after)});
+    begin.push_back(atLeastZero(builder, 0 - low[axis]));
+    const Size size = low[axis] + shape[axis] + after;
+    if (size.known() && size.number() < 0) fail("the padding leaves axis {} with the size {}", axis, size.number());
+    end.push_back(after.number() >= 0 ? Size(kPastEnd) : begin.back() + size);
   }
   return sliceBetween(builder, padBy(builder, input, amounts, value), begin, end);
+}
+
+Value padDilated(hub::Builder& builder, Value input, Value value, ShapeRef pairs, ShapeRef dilations) {
+  std::array<Sizes, 2> edges;
+  checkList(pairs, 2 * hub::rankOf(input), INT32_MIN, "the padding");
+  checkList(dilations, hub::rankOf(input), 1, "the dilation");
+  for (auto [index, amount] : llvm::enumerate(pairs)) edges[index % 2].emplace_back(amount);
+  const auto gaps = llvm::map_to_vector(dilations, [](int64_t step) { return step - 1; });
+  return padGeneral(builder, input, value, edges[0], edges[1], gaps);
 }
 
 Value combine(hub::Builder& builder, Reduce kind, Value a, Value b) {
@@ -171,84 +190,274 @@ Value combine(hub::Builder& builder, Reduce kind, Value a, Value b) {
   }
 }
 
-Value reduceWindows(hub::Builder& builder, Reduce kind, Value input, ShapeRef window, ShapeRef strides,
-                    ShapeRef dilations) {
-  checkList(window, hub::rankOf(input), 1, "the size of a window");
-  checkList(strides, hub::rankOf(input), 1, "the stride");
-  checkList(dilations, hub::rankOf(input), 1, "the dilation");
+Values reduceWindows(hub::Builder& builder, Values inputs, ShapeRef window, ShapeRef strides, ShapeRef dilations,
+                     Combination combination) {
+  checkList(window, hub::rankOf(inputs[0]), 1, "the size of a window");
+  checkList(strides, hub::rankOf(inputs[0]), 1, "the stride");
+  checkList(dilations, hub::rankOf(inputs[0]), 1, "the dilation");
   // Windows are boxes, so they can be reduced one axis at a time.
   for (int64_t axis = 0; axis < std::ssize(window); ++axis) {
     if (window[axis] > kMaxTaps) fail("a window of {} is past the limit of {}", window[axis], kMaxTaps);
     if (window[axis] == 1 && strides[axis] == 1) continue;
-    const int64_t room = std::max<int64_t>(hub::shapeOf(input)[axis] - (window[axis] - 1) * dilations[axis], 0);
-    Value total;
+    Values total;
     for (int64_t tap = 0; tap < window[axis]; ++tap) {
-      const int64_t first = tap * dilations[axis];
-      const Value part = builder.sliceAxis(input, axis, first, first + room, strides[axis]);
-      total = total ? combine(builder, kind, total, part) : part;
+      const int64_t later = (window[axis] - 1 - tap) * dilations[axis];
+      const Values parts = llvm::map_to_vector(inputs, [&](Value input) {
+        return builder.sliceAxis(input, axis, tap * dilations[axis], later == 0 ? kPastEnd : -later, strides[axis]);
+      });
+      total = tap == 0 ? parts : combination(total, parts);
     }
-    input = total;
+    inputs = total;
   }
-  return input;
+  return inputs;
 }
 
-Value broadcastInDim(hub::Builder& builder, Value input, ShapeRef axes, ShapeRef shape) {
+//===--- Broadcasts and products ---===//
+
+Value withoutBroadcast(Value value) {
+  auto broadcast = value.getDefiningOp<hub::BroadcastOp>();
+  return broadcast ? broadcast.getInput() : value;
+}
+
+Value alignAxes(hub::Builder& builder, Value input, ShapeRef axes, int64_t rank) {
   checkList(axes, hub::rankOf(input), 0, "the list of axes");
-  const Shape places = joined({axes, otherAxes(axes, std::ssize(shape))});
-  const Value widened = insertAxes(builder, input, std::ssize(axes), std::ssize(shape) - std::ssize(axes));
-  return builder.broadcast(permute(builder, widened, inverseOf(places)), shape);
+  const Shape added = otherAxes(axes, rank);
+  if (axes.empty()) return input;
+  // A reduction that is spread over its input again keeps its axes, as a softmax or a norm has them.
+  if (auto reduce = input.getDefiningOp<hub::ReduceOp>();
+      reduce && !reduce.getKeepDims() && reduce.getAxes() == ShapeRef(added) && llvm::is_sorted(axes))
+    return builder.reduce(reduce.getKind(), reduce.getInput(), added, true);
+  Shape order = llvm::to_vector<6>(llvm::seq(std::ssize(axes)));
+  llvm::sort(order, [&](int64_t a, int64_t b) { return axes[a] < axes[b]; });
+  input = permute(builder, input, order);
+  const int64_t first = axes[order[0]];
+  if (first + std::ssize(axes) == rank) return input;
+  Sizes shape(rank - first, 1);
+  for (auto [axis, size] : llvm::zip(order, dimensionsOf(builder, input))) shape[axes[axis] - first] = size;
+  return reshapeTo(builder, input, shape);
 }
 
-Value dotGeneral(hub::Builder& builder, const DotOperand& lhs, const DotOperand& rhs) {
-  Shape result;
-  const auto matrices = [&](const DotOperand& operand, bool contractsRows) {
-    const ShapeRef shape = hub::shapeOf(operand.value);
-    const Shape free = otherAxes(joined({operand.batchAxes, operand.contractedAxes}), std::ssize(shape));
-    const ShapeRef rows = contractsRows ? operand.contractedAxes : free;
-    const ShapeRef columns = contractsRows ? free : operand.contractedAxes;
-    const Shape batch = pick(shape, operand.batchAxes);
-    result.append(joined({contractsRows ? ShapeRef() : batch, pick(shape, free)}));
-    return builder.reshape(permute(builder, operand.value, joined({operand.batchAxes, rows, columns})),
-                           joined({batch, elementCount(pick(shape, rows)), elementCount(pick(shape, columns))}));
+Value broadcastInDim(hub::Builder& builder, Value input, ShapeRef axes, llvm::ArrayRef<Size> shape) {
+  checkList(axes, hub::rankOf(input), 0, "the list of axes");
+  otherAxes(axes, std::ssize(shape));
+  input = withoutBroadcast(input);
+  input = alignAxes(builder, input, axes.take_back(hub::rankOf(input)), std::ssize(shape));
+  const auto isSame = [](const Size& wanted, int64_t size) { return wanted.known() && wanted.number() == size; };
+  return std::ranges::equal(shape, hub::shapeOf(input), isSame) ? input : broadcastTo(builder, input, shape);
+}
+
+DType prepareFactors(hub::Builder& builder, Value& lhs, Value& rhs, DType result) {
+  const bool isIntegral = isInteger(result) || result == DType::Bool;
+  const DType sum = !isIntegral ? result : sizeOf(result) == 8 ? DType::I64 : DType::I32;
+  for (Value* factor : {&lhs, &rhs})
+    if (!isIntegral || !isInteger(hub::dtypeOf(*factor)) || sizeOf(hub::dtypeOf(*factor)) > 2)
+      *factor = builder.cast(*factor, sum);
+  return sum;
+}
+
+Value dotGeneral(hub::Builder& builder, DotOperand lhs, DotOperand rhs, DType result) {
+  if (lhs.batchAxes.size() != rhs.batchAxes.size() || lhs.contractedAxes.size() != rhs.contractedAxes.size())
+    fail("both operands must list as many batch axes, and as many contracted ones");
+  const mlir::Type sum = builder.type(prepareFactors(builder, lhs.value, rhs.value, result));
+  const Shape rows = otherAxes(joined({lhs.batchAxes, lhs.contractedAxes}), hub::rankOf(lhs.value));
+  const Shape columns = otherAxes(joined({rhs.batchAxes, rhs.contractedAxes}), hub::rankOf(rhs.value));
+  const auto arrange = [&](const DotOperand& operand, ShapeRef first, ShapeRef second, bool keepsFirst) {
+    const Value moved = permute(builder, operand.value, joined({operand.batchAxes, first, second}));
+    if ((keepsFirst || first.size() == 1) && second.size() == 1) return moved;
+    const Sizes sizes = dimensionsOf(builder, operand.value);
+    Sizes shape = pick(sizes, joined({operand.batchAxes, keepsFirst ? first : ShapeRef()}));
+    if (!keepsFirst) shape.push_back(product(pick(sizes, first)));
+    shape.push_back(product(pick(sizes, second)));
+    return reshapeTo(builder, moved, shape);
   };
-  const Value left = matrices(lhs, false);
-  const Value right = matrices(rhs, true);
-  return builder.reshape(builder.matmul(left, right), result);
+  // One matrix multiplies all rows, however many axes they lie along.
+  const bool keepsRows = lhs.batchAxes.empty() && !rows.empty();
+  const Value left = arrange(lhs, rows, lhs.contractedAxes, keepsRows);
+  const bool isLayer = keepsRows && hub::isConstant(rhs.value) && columns == Shape{0};
+  Value product = isLayer ? builder.dense(left, arrange(rhs, columns, rhs.contractedAxes, false), {}, sum)
+                          : builder.matmul(left, arrange(rhs, rhs.contractedAxes, columns, false), sum);
+  if ((!keepsRows && rows.size() != 1) || columns.size() != 1) {
+    Sizes shape = pick(dimensionsOf(builder, lhs.value), joined({lhs.batchAxes, rows}));
+    shape.append(pick(dimensionsOf(builder, rhs.value), columns));
+    product = reshapeTo(builder, product, shape);
+  }
+  return builder.cast(product, result);
 }
 
-Value gatherGeneral(hub::Builder& builder, Value operand, Value starts, const WindowIndexing& indexing,
-                    ShapeRef window) {
-  Windows windows(builder, operand, starts, indexing, window);
-  windows.clampStarts();
-  return windows.toSourceLayout(
-      builder.make<hub::GatherNdOp>(hub::elementTypeOf(operand), windows.operand(), windows.coordinates()));
+//===--- Gather ---===//
+
+Value clampedSlice(hub::Builder& builder, Value input, ValueRange starts, llvm::ArrayRef<Size> sizes) {
+  const int64_t rank = hub::rankOf(input);
+  if (std::ssize(sizes) != rank || starts.size() != sizes.size())
+    fail("it needs {} starts and sizes, but has {} and {}", rank, starts.size(), sizes.size());
+  Sizes begin;
+  for (auto [start, length, size] : llvm::zip(starts, dimensionsOf(builder, input), sizes)) {
+    if (hub::rankOf(start) != 0) fail("a start must be a scalar, but has the shape {}", toString(hub::shapeOf(start)));
+    const Tensor known = evaluateKnown(start);
+    const bool isFirst = (size.known() && size.number() == length.number()) || (known && known.integerAt(0) == 0);
+    begin.push_back(isFirst ? Size(0) : entriesOf(builder, clampStarts(builder, start, length, size))[0]);
+  }
+  return rank == 0 ? input : dynamicSlice(builder, input, begin, sizes);
 }
 
-Value scatterGeneral(hub::Builder& builder, Value operand, Value starts, Value updates, const WindowIndexing& indexing,
-                     std::optional<Reduce> kind) {
-  if (hub::rankOf(operand) == 0) fail("the operand must have an axis, but is a scalar");
-  if (elementCount(hub::shapeOf(operand)) == 0) return operand;
-  otherAxes(indexing.windowAxes, hub::rankOf(updates));
-  Shape window(hub::rankOf(operand), 1);
-  for (auto [axis, source] : llvm::zip(otherAxes(indexing.collapsedAxes, hub::rankOf(operand)), indexing.windowAxes))
-    window[axis] = hub::shapeOf(updates)[source];
-  const Windows windows(builder, operand, starts, indexing, window);
+Value gatherGeneral(hub::Builder& builder, Value operand, Value starts, WindowIndexing indexing,
+                    llvm::ArrayRef<Size> window) {
+  const int64_t rank = hub::rankOf(operand);
+  if (rank == 0 || std::ssize(window) != rank)
+    fail("a window of {} axes does not fit a rank of {}", window.size(), rank);
+  Values entries = entriesOfStarts(builder, starts, indexing, rank);
+  const ShapeRef addressed = indexing.startAxes;
+  const int64_t batchRank = hub::rankOf(entries[0]);
+  const Shape natural = llvm::to_vector<6>(llvm::seq(rank));
+  if (batchRank == 0) {
+    Values corner(rank, builder.integer(0, DType::I64));
+    for (auto [axis, entry] : llvm::zip(addressed, entries)) corner[axis] = entry;
+    return toPlaces(builder, clampedSlice(builder, operand, corner, window), placesOf(indexing, 0, natural));
+  }
+  const Sizes lengths = dimensionsOf(builder, operand);
+  Sizes ends(window);
+  for (auto [axis, entry] : llvm::zip(addressed, entries)) {
+    entry = clampStarts(builder, entry, lengths[axis], window[axis]);
+    ends[axis] = kPastEnd;
+  }
+  operand = sliceBetween(builder, operand, Sizes(rank, 0), ends);
+  if (addressed.size() > 1) {
+    const Shape order = joined({addressed, otherAxes(addressed, rank)});
+    const Value coordinates = coordinatesOf(builder, entries, pick(window, addressed));
+    return toPlaces(builder, gatherNd(builder, permute(builder, operand, order), coordinates),
+                    placesOf(indexing, batchRank, order));
+  }
+  // The batch axes come just before the addressed one, which is left out if it is collapsed.
+  const int64_t axis = addressed[0];
+  Shape places = placesOf(indexing, batchRank, natural);
+  std::rotate(places.begin(), places.begin() + batchRank, places.begin() + batchRank + axis);
+  Value positions = entries[0];
+  if (places[batchRank + axis] == kFree)
+    places.erase(places.begin() + batchRank + axis);
+  else
+    positions =
+        builder.map(Fn::Add, {insertAxes(builder, positions, batchRank), iota(builder, window[axis], DType::I64)});
+  return toPlaces(builder, gather(builder, operand, positions, axis), places);
+}
+
+//===--- Scatter ---===//
+
+Scattering::Scattering(hub::Builder& builder, Value operand, Value starts, Value updates, WindowIndexing indexing)
+    : builder_(builder) {
+  const int64_t rank = hub::rankOf(operand);
+  if (rank == 0) fail("the operand must have an axis, but is a scalar");
+  Values entries = entriesOfStarts(builder_, starts, indexing, rank);
+  const Sizes lengths = dimensionsOf(builder_, operand);
+  const Sizes given = dimensionsOf(builder_, updates);
+  otherAxes(indexing.windowAxes, std::ssize(given));
+  Sizes window(rank, 1);
+  for (auto [axis, source] : llvm::zip(otherAxes(indexing.collapsedAxes, rank), indexing.windowAxes))
+    window[axis] = given[source];
+
+  // An axis that the window does not cover is addressed too.
+  order_ = indexing.startAxes;
+  for (const int64_t axis : otherAxes(indexing.startAxes, rank))
+    if (window[axis].number() != lengths[axis].number()) {
+      order_.push_back(axis);
+      entries.push_back(broadcastLike(builder_, builder_.integer(0, DType::I64), entries[0]));
+    }
+  coordinates_ = coordinatesOf(builder_, entries, pick(window, order_));
+  const Sizes limits = pick(lengths, order_);
+  order_.append(otherAxes(order_, rank));
+  places_ = placesOf(indexing, hub::rankOf(entries[0]), order_);
+  llvm::erase(places_, kFree);
+  updatesShape_ = dimensionsOf(builder_, entries[0]);
+  updatesShape_.append(pick(window, order_));
+  if (places_.size() != given.size()) fail("the updates must have rank {}, but have {}", places_.size(), given.size());
 
   // What falls outside goes to one more row, which is then dropped.
-  const ShapeRef sizes = windows.addressedSizes();
-  const Value wanted = windows.coordinates();
-  const Value inside = builder.map(Fn::And, {builder.map(Fn::GreaterEqual, {wanted, builder.integer(0, DType::I64)}),
-                                             builder.map(Fn::Less, {wanted, builder.indices(sizes)})});
-  Shape spare(sizes.size(), 0);
-  spare[0] = sizes[0];
-  const Value coordinates = builder.map(
-      Fn::Select, {builder.reduce(Reduce::Min, inside, hub::rankOf(inside) - 1, true), wanted, builder.indices(spare)});
-  Shape amounts(2 * window.size(), 0);
-  amounts[1] = 1;
-  const Value written = builder.make<hub::ScatterNdOp>(
-      hub::elementTypeOf(operand), builder.pad(windows.operand(), amounts), coordinates,
-      windows.fromSourceLayout(updates), kind ? hub::ReduceAttr::get(builder.ir.getContext(), *kind) : nullptr);
-  return windows.restoreOrder(builder.sliceAxis(written, 0, 0, sizes[0]));
+  const Value inside =
+      builder_.map(Fn::And, {builder_.map(Fn::GreaterEqual, {coordinates_, builder_.integer(0, DType::I64)}),
+                             builder_.map(Fn::Less, {coordinates_, toVector(builder_, limits)})});
+  const Tensor known = evaluateKnown(inside);
+  hasSpareRow_ = !known || llvm::is_contained(known.values<bool>(), false);
+  if (!hasSpareRow_) return;
+  Sizes spare(limits.size(), 0);
+  spare[0] = limits[0];
+  coordinates_ = builder_.map(Fn::Select, {builder_.reduce(Reduce::Min, inside, hub::rankOf(inside) - 1, true),
+                                           coordinates_, toVector(builder_, spare)});
+}
+
+Value Scattering::arrangeOperand(Value operand) {
+  Sizes amounts(2 * order_.size(), 0);
+  amounts[1] = hasSpareRow_ ? 1 : 0;
+  return padBy(builder_, permute(builder_, operand, order_), amounts);
+}
+
+Value Scattering::arrangeUpdates(Value updates) {
+  return reshapeTo(builder_, permute(builder_, updates, places_), updatesShape_);
+}
+
+Value Scattering::restore(Value written) {
+  return permute(builder_, hasSpareRow_ ? builder_.sliceAxis(written, 0, 0, -1) : written, inverseOf(order_));
+}
+
+Value Scattering::apply(Value operand, Value updates, std::optional<Reduce> kind) {
+  if (llvm::is_contained(hub::shapeOf(operand), 0)) return operand;
+  return restore(scatter(builder_, arrangeOperand(operand), coordinates_, arrangeUpdates(updates), kind));
+}
+
+Values Scattering::apply(ValueRange operands, ValueRange updates, bool unique, Combination combination) {
+  const auto each = [](ValueRange values, auto function) { return Values(llvm::map_range(values, function)); };
+  const auto write = [&](ValueRange into, Value at, ValueRange news) {
+    Values results = combination(each(into, [&](Value value) { return gatherNd(builder_, value, at); }), news);
+    for (auto [result, value] : llvm::zip(results, into)) result = scatter(builder_, value, at, result, std::nullopt);
+    return results;
+  };
+  Values written = each(operands, [&](Value value) { return arrangeOperand(value); });
+  const Values news = each(updates, [&](Value value) { return arrangeUpdates(value); });
+  if (unique) {
+    written = write(written, coordinates_, news);
+  } else {
+    const int64_t outer = hub::rankOf(coordinates_) - 1;
+    const Size count = product(llvm::ArrayRef(updatesShape_).take_front(outer));
+    const auto rowOf = [&](Value value, Value index) {
+      Sizes shape = dimensionsOf(builder_, value);
+      shape.erase(shape.begin() + 1, shape.begin() + outer);
+      shape[0] = count;
+      return gather(builder_, reshapeTo(builder_, value, shape), index);
+    };
+    written = loopOver(builder_, count, written, [&](Value index, ValueRange now) {
+      return write(now, rowOf(coordinates_, index), each(news, [&](Value value) { return rowOf(value, index); }));
+    });
+  }
+  return each(written, [&](Value value) { return restore(value); });
+}
+
+//===--- Loops ---===//
+
+Values loopWhile(Builder& builder, ValueRange initial, llvm::function_ref<Value(ValueRange)> condition,
+                 Builder::Definition body) {
+  mlir::Region test;
+  mlir::Region step;
+  builder.fillRegion(test, initial.getTypes(), [&](ValueRange now) { return Values{condition(now)}; });
+  builder.fillRegion(step, initial.getTypes(), body);
+  auto loop = hub::WhileOp::create(builder.ir, builder.location, initial.getTypes(), initial);
+  loop.getCondition().takeBody(test);
+  loop.getBody().takeBody(step);
+  hub::inferResultShapes(loop);
+  return loop.getResults();
+}
+
+Values loopOver(Builder& builder, const Size& count, ValueRange initial,
+                llvm::function_ref<Values(Value, ValueRange)> body) {
+  const Value limit = scalarOf(builder, count);
+  Values carried(initial);
+  carried.push_back(builder.integer(0, DType::I64));
+  carried = loopWhile(
+      builder, carried, [&](ValueRange now) { return builder.map(Fn::Less, {now.back(), limit}); },
+      [&](ValueRange now) {
+        Values next = body(now.back(), now.drop_back());
+        next.push_back(builder.map(Fn::Add, {now.back(), builder.integer(1, DType::I64)}));
+        return next;
+      });
+  carried.pop_back();
+  return carried;
 }
 
 } // namespace tensmith::import

@@ -21,6 +21,9 @@ mlir::OwningOpRef<mlir::ModuleOp> fromKeras(const keras::Model& model, mlir::MLI
 /// named tensor has a hub.label, and an op that cannot run is a hub.opaque. Throws if an op's operands do not fit it.
 mlir::OwningOpRef<mlir::ModuleOp> fromTflite(mlir::ModuleOp source);
 
+/// The same for a verified module of StableHLO, MHLO and CHLO. It has no labels.
+mlir::OwningOpRef<mlir::ModuleOp> fromStablehlo(mlir::ModuleOp source);
+
 /// The names of the builtin and custom TFLite ops that fromTflite can import, sorted.
 std::vector<std::string> supportedTfliteOps();
 /// The names of the TensorFlow ops that can be imported, sorted.
