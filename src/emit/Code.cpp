@@ -1,5 +1,7 @@
 #include "emit/Code.h"
 
+#include "support/Elements.h"
+
 #include "support/Error.h"
 
 #include <mlir/Dialect/LLVMIR/LLVMDialect.h>
@@ -154,7 +156,7 @@ Value Code::constant(DType type, int64_t lanes, mlir::TypedAttr element) {
 }
 
 Value Code::integer(DType type, int64_t value, int64_t lanes) {
-  if (isFloat(type)) return real(type, static_cast<double>(value), lanes);
+  if (isFloat(type) && !isHalf(type)) return real(type, static_cast<double>(value), lanes);
   const mlir::Type element = typeOf(type, 1);
   const llvm::APInt bits = llvm::APInt(64, value).trunc(element.getIntOrFloatBitWidth());
   return constant(type, lanes, ir_.getIntegerAttr(element, bits));

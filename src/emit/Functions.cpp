@@ -2,8 +2,10 @@
 
 #include "dialects/hub/Functions.h"
 #include "emit/Arithmetic.h"
+#include "emit/Halves.h"
 #include "emit/Integers.h"
 #include "emit/Transcendental.h"
+#include "support/Elements.h"
 #include "support/Error.h"
 
 #include <numbers>
@@ -47,6 +49,8 @@ Value extreme(bool greatest, const Value& x, const Value& y) {
 }
 
 Value cast(const Value& x, DType type) {
+  if (isHalf(x.type)) return cast(widenHalf(x), type);
+  if (isHalf(type)) return narrowToHalf(cast(x, DType::F32), type);
   if (!isFloat(x.type) || !isInteger(type)) return x.code->convert(x, type);
   if (sizeOf(type) >= 4)
     return x.code->intrinsic(isSigned(type) ? "llvm.fptosi.sat" : "llvm.fptoui.sat", type, x.lanes, x.ir);

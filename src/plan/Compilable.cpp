@@ -12,7 +12,7 @@ using namespace hub;
 bool isCompilable(mlir::Value value) {
   if (!hasStaticShape(value) || isQuantized(value)) return false;
   const DType type = dtypeOf(value);
-  return type == DType::Bool || type == DType::F32 || type == DType::F64 || isInteger(type);
+  return type == DType::Bool || isFloat(type) || isInteger(type);
 }
 
 bool isEmpty(mlir::Value value) { return elementCount(shapeOf(value)) == 0; }
@@ -44,6 +44,7 @@ bool avoidsEmptyTensors(mlir::Operation* op) {
 
 bool hasCode(MapOp map) {
   using enum Fn;
+  if (map.getFn() == NextAfter) return sizeOf(dtypeOf(map.getResult())) >= 4;
   if (map.getFn() == Pow) return isFloat(dtypeOf(map.getResult()));
   return !llvm::is_contained({ErfInv, Ndtri, Digamma, BesselI0e, BesselI1e, Igamma, Igammac, Zeta, Polygamma, Betainc},
                              map.getFn());

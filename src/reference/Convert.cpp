@@ -33,8 +33,6 @@ To convertElement(From x) {
   }
 }
 
-bool isHalfWidth(DType type) { return type == DType::F16 || type == DType::BF16; }
-
 Tensor widenHalves(const Tensor& tensor) {
   // Weights are often f16, and a table is several times faster than the conversion's branches.
   static const std::vector<float> halves = [] {
@@ -55,9 +53,9 @@ Tensor widenHalves(const Tensor& tensor) {
 
 Tensor convert(const Tensor& tensor, DType type) {
   if (tensor.type() == type) return tensor;
-  if (isHalfWidth(tensor.type())) return convert(widenHalves(tensor), type);
+  if (isHalf(tensor.type())) return convert(widenHalves(tensor), type);
   Tensor result(type, tensor.shape());
-  if (isHalfWidth(type)) {
+  if (isHalf(type)) {
     const Tensor floats = convert(tensor, DType::F32);
     llvm::transform(floats.values<float>(), result.values<uint16_t>().begin(),
                     type == DType::F16 ? floatToHalf : floatToBfloat);

@@ -6,6 +6,9 @@
 
 namespace tensmith {
 
+/// The 16-bit floats, which have no C++ type.
+constexpr bool isHalf(DType type) { return type == DType::F16 || type == DType::BF16; }
+
 /// Calls `visit` with a pointer to the elements of a tensor whose type is bool, an integer, f32 or f64.
 template <class Visit>
 auto visitNative(const Tensor& tensor, Visit visit) {

@@ -80,6 +80,27 @@ TEST_P(Sweep, EveryFunctionOfIntegers) {
   check();
 }
 
+TEST_P(Sweep, HalvesAreRoundedAfterEachOp) {
+  for (const DType type : {F16, BF16}) {
+    const Tensor every(type, 1 << 16);
+    std::iota(every.values<uint16_t>().begin(), every.values<uint16_t>().end(), 0);
+    const Value wide = b.cast(input(every), F32);
+    // The denormals of bfloat16 are those of f32, which arithmetic flushes.
+    const Value some = b.sliceAxis(wide, 0, 0, 1 << 16, 31);
+    const Value normal = b.map(Fn::Select, {b.map(Fn::Less, {b.map(Fn::Abs, some), b.real(1e-30)}), b.real(0), some});
+    expect(wide, 0, true);
+    // Among these products are ties, results that underflow, and results that overflow.
+    for (const double factor : {1.5, 0.3, 1.0005})
+      expect(b.cast(b.map(Fn::Mul, {normal, b.real(factor)}), type), 0, true);
+    const Value x = input(type, {2, 5, 4, 3});
+    const Value sum = b.map(Fn::Add, {b.map(Fn::Mul, {x, x}), weights(type, 3)});
+    expect(b.pad(b.transpose(sum, {3, 0, 1, 2}), {0, 1, 0, 0, 2, 0, 0, 0}), 0, true);
+    expect(b.cast(b.map(Fn::Mul, {x, b.real(100, type)}), I8));
+    expect(b.pool(Reduce::Max, b.conv(x, weights(type, {9, 2, 2, 3}), weights(type, 9), {}), {2, 2}, {}), 1e-2);
+  }
+  check();
+}
+
 TEST_P(Sweep, Casts) {
   const Value reals = input(awkwardFloats(F32));
   for (const DType type : {Bool, I8, U8, I16, I32, U32, I64, F64}) {

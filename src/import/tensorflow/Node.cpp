@@ -1,6 +1,7 @@
 #include "import/tensorflow/Node.h"
 
 #include "dialects/tf/Dialect.h"
+#include "support/Elements.h"
 
 namespace tensmith::import::flow {
 
@@ -39,8 +40,7 @@ bool Node::hasChannelsFirst() {
 }
 
 Expression Node::operand(size_t index) {
-  const DType type = hub::dtypeOf(input(index));
-  return {*this, type == DType::F16 || type == DType::BF16 ? cast(input(index), DType::F32) : input(index)};
+  return {*this, isHalf(hub::dtypeOf(input(index))) ? cast(input(index), DType::F32) : input(index)};
 }
 
 void Node::setRounded(llvm::ArrayRef<Value> values) {

@@ -15,8 +15,8 @@ using namespace hub;
 
 // Each sees what those before it made. Factors are widened before a transposed convolution is split and before padding
 // is added, so that widening happens once, in the producer's epilogue.
-constexpr std::array kBeforeBands{repeatChannels,   narrowSums,  widenFactors, splitTransposedConvolution,
-                                  expandReductions, expandResize};
+constexpr std::array kBeforeBands{
+    widenHalves, repeatChannels, narrowSums, widenFactors, splitTransposedConvolution, expandReductions, expandResize};
 constexpr std::array kAfterBands{separatePadding, expandPad};
 
 void applyEverywhere(mlir::func::FuncOp function, Rewrite* rewrite, const Settings& settings) {
