@@ -124,12 +124,13 @@ private:
 };
 
 Value asDense(hub::MatmulOp op, Builder& builder) {
-  if (!hub::isConstant(op.getRhs()) || hub::hasQuantizedTypes(op) || !hasStaticShapes(op)) return {};
+  if (!hub::isConstant(op.getRhs()) || hub::hasQuantizedTypes(op)) return {};
   const ShapeRef shape = hub::shapeOf(op.getRhs());
-  if (elementCount(shape.drop_back(2)) != 1) return {};
+  const bool keepsRank = hub::hasRank(op.getLhs()) && hub::rankOf(op.getLhs()) >= std::ssize(shape);
+  if (elementCount(shape.drop_back(2)) != 1 || !(keepsRank || hasStaticShapes(op))) return {};
   const Value weights = builder.transpose(builder.reshape(op.getRhs(), shape.take_back(2)), {1, 0});
   const Value product = builder.dense(op.getLhs(), weights, {}, hub::elementTypeOf(op), op.getInputZeroPoint());
-  return builder.reshape(product, hub::shapeOf(op));
+  return keepsRank ? product : builder.reshape(product, hub::shapeOf(op));
 }
 
 } // namespace

@@ -3,12 +3,14 @@
 #include "dialects/hub/Constants.h"
 #include "dialects/hub/RecurrentOps.h"
 #include "dialects/hub/Types.h"
+#include "passes/Rewrite.h"
+#include "passes/recurrent/Loops.h"
 #include "passes/recurrent/Recurrent.h"
 
 namespace tensmith::passes {
 namespace {
 
-/// A tensor of static shape, and another that equals its slice at `position` of `axis`.
+/// A tensor, and another that equals its slice at `position` of `axis`, whose size is known.
 struct KnownSlice {
   mlir::Value whole;
   int64_t axis, position;
@@ -45,7 +47,7 @@ std::optional<KnownSlice> follow(mlir::Operation* op, const KnownSlice& known) {
     return KnownSlice{result, llvm::find(order, known.axis) - order.begin(), known.position,
                       builder.transpose(known.part, order)};
   }
-  if (!mlir::isa<hub::ReshapeOp>(op)) return std::nullopt;
+  if (!mlir::isa<hub::ReshapeOp>(op) || !hasStaticShapes(op)) return std::nullopt;
   const ShapeRef before = hub::shapeOf(known.whole);
   Shape shape(hub::shapeOf(result));
   for (int64_t axis = 0; axis < std::ssize(shape); ++axis) {
@@ -66,7 +68,7 @@ void rereadAll(const KnownSlice& first) {
     for (mlir::Operation* user : llvm::to_vector(known.whole.getUsers())) {
       if (user->getNumResults() != 1 || user->getOperand(0) != known.whole) continue;
       mlir::Value result = user->getResult(0);
-      if (!hub::hasStaticShape(result) || hub::elementTypeOf(result) != hub::elementTypeOf(known.whole)) continue;
+      if (!isStaticButForBatch(result) || hub::elementTypeOf(result) != hub::elementTypeOf(known.whole)) continue;
       mlir::Value replacement;
       if (auto slice = mlir::dyn_cast<hub::SliceOp>(user))
         replacement = reread(slice, known);
@@ -82,11 +84,11 @@ void rereadAll(const KnownSlice& first) {
 template <class Op>
 void readLastStateOf(Op op) {
   const mlir::Value sequence = op.getSequence();
-  if (!hub::hasStaticShape(sequence) || !hub::hasStaticShape(op.getLastState())) return;
+  if (!isStaticButForBatch(sequence) || !isStaticButForBatch(op.getLastState())) return;
   const int64_t axis = op.getTimeMajor() ? 0 : 1;
   Shape shape(hub::shapeOf(sequence));
   const int64_t steps = std::exchange(shape[axis], 1);
-  if (steps == 0) return;
+  if (steps == 0 || steps == kFree) return;
   hub::Builder builder(op);
   builder.ir.setInsertionPointAfter(op);
   const mlir::Value last = builder.bitcast(builder.reshape(op.getLastState(), shape), hub::elementTypeOf(sequence));

@@ -1,6 +1,7 @@
 // TensorFlow's converter writes to a TensorList by joining the part before an item, the item and the part after it.
 // That copies the list in every turn of a loop, through tensors whose shapes change.
 #include "dialects/hub/Builder.h"
+#include "dialects/hub/Constants.h"
 #include "dialects/hub/Types.h"
 #include "passes/recurrent/Loops.h"
 #include "passes/recurrent/Recurrent.h"
@@ -78,12 +79,33 @@ void rewrite(hub::ConcatOp concat, const ListWrite& write) {
       builder.make<hub::UpdateSliceOp>(hub::elementTypeOf(write.list), write.list, write.item, start));
 }
 
+/// Whether the vector is 0, 1, 2, ...
+bool countsUp(mlir::Value vector) {
+  if (auto range = vector.getDefiningOp<hub::RangeOp>())
+    return hub::knownEntries(range.getStart()) == Shape{0} && hub::knownEntries(range.getStep()) == Shape{1};
+  const Tensor known = hub::constantOf(vector);
+  return known && llvm::equal(known.toIntegers(), llvm::seq(known.count()));
+}
+
+/// Importers check an index as checkedIndex does. A counter that stays within the list needs no check.
+void dropIndexChecks(const CountedLoop& loop) {
+  for (hub::GatherOp gather : loop.body().getOps<hub::GatherOp>()) {
+    const mlir::Value rows = gather.getInput(), index = gather.getIndices();
+    const llvm::SmallVector<Position> positions = positionsIn(index);
+    if (positions.size() != 1 || gather.getType() != index.getType() || !hub::hasStaticShape(rows)) continue;
+    const std::optional<int64_t> first = loop.firstOf(positions[0]);
+    if (first && *first >= 0 && *first + loop.trips() <= hub::shapeOf(rows).front() && countsUp(rows))
+      gather.replaceAllUsesWith(index);
+  }
+}
+
 } // namespace
 
 void writeListsInPlace(mlir::ModuleOp module, const Options& /*options*/) {
   module.walk([](hub::ConcatOp concat) {
     if (const std::optional<ListWrite> write = listWriteBy(concat)) rewrite(concat, *write);
   });
+  for (const CountedLoop& loop : countedLoops(module)) dropIndexChecks(loop);
 }
 
 } // namespace tensmith::passes

@@ -105,6 +105,10 @@ mlir::Value withoutReshapes(mlir::Value value) {
   return value;
 }
 
+bool isStaticButForBatch(mlir::Value value) {
+  return hub::hasRank(value) && llvm::count(hub::shapeOf(value), kFree) <= 1;
+}
+
 std::optional<CountedLoop> CountedLoop::of(hub::WhileOp op) {
   CountedLoop loop(op);
   loop.trips_ = loop.tripsWhile(op.getCondition().front().getTerminator()->getOperand(0), 0).value_or(0);
@@ -148,7 +152,7 @@ std::optional<int64_t> CountedLoop::firstOf(Position position) const {
 
 std::optional<StepRead> CountedLoop::stepReadBy(mlir::Value value) const {
   const std::optional<AxisRead> read = axisReadBy(withoutReshapes(value));
-  if (!read || !isInvariant(read->input) || !hub::hasStaticShape(read->input)) return std::nullopt;
+  if (!read || !isInvariant(read->input) || !hub::hasRank(read->input)) return std::nullopt;
   if (hub::elementTypeOf(read->input) != hub::elementTypeOf(value)) return std::nullopt;
   const std::optional<int64_t> first = firstOf(read->position);
   if (!first || *first < 0 || *first + trips_ > hub::shapeOf(read->input)[read->axis]) return std::nullopt;

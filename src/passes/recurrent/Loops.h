@@ -21,6 +21,9 @@ llvm::SmallVector<Position> positionsIn(mlir::Value value);
 
 mlir::Value withoutReshapes(mlir::Value value);
 
+/// Whether the rank is known, and at most one dimension is free: the batch.
+bool isStaticButForBatch(mlir::Value value);
+
 /// A read of one step from a sequence that the loop does not change.
 struct StepRead {
   mlir::Value sequence;
@@ -44,7 +47,7 @@ public:
   bool isInvariant(mlir::Value value) const;
   /// If the position is `first` in the first turn and one more in each next one, `first`.
   std::optional<int64_t> firstOf(Position position) const;
-  /// If `value` holds the elements of one step of a sequence, which has a static shape and every step that is read.
+  /// If `value` holds the elements of one step of a sequence, which is known to have every step that is read.
   std::optional<StepRead> stepReadBy(mlir::Value value) const;
 
 private:

@@ -114,7 +114,8 @@ private:
   static constexpr int kMaxOps = 32;
 
   static bool isMatrix(Value value) {
-    return hub::hasStaticShape(value) && hub::rankOf(value) == 2 && isFloat(hub::dtypeOf(value));
+    return hub::hasRank(value) && hub::rankOf(value) == 2 && hub::shapeOf(value).back() != kFree &&
+           isFloat(hub::dtypeOf(value));
   }
 
   std::optional<Layer> lstm() const {
@@ -179,11 +180,11 @@ private:
 
   /// Adds to `sum` the columns of `value` from `first` on.
   bool collect(Value value, int64_t first, Sum& sum, int& budget) const {
-    if (--budget < 0 || !hub::hasStaticShape(value) || hub::rankOf(value) == 0) return false;
+    if (--budget < 0 || !hub::hasRank(value) || hub::rankOf(value) == 0) return false;
     const int64_t columns = hub::shapeOf(value).back();
     if (loop_.isInvariant(value)) {
       sum.biases.push_back({value, first});
-      return elementCount(hub::shapeOf(value)) == columns && isFloat(hub::dtypeOf(value));
+      return hub::hasStaticShape(value) && elementCount(hub::shapeOf(value)) == columns && isFloat(hub::dtypeOf(value));
     }
     if (!isMatrix(value) || hub::shapeOf(value).front() != hub::shapeOf(state_).front()) return false;
     if (const auto orders = either(Fn::Add, value); !orders.empty()) {
@@ -194,6 +195,9 @@ private:
     if (auto slice = value.getDefiningOp<hub::SliceOp>()) {
       const Tensor begin = hub::constantOf(slice.getBegin());
       if (!begin || !isMatrix(slice.getInput()) || slice.getStrides() != ShapeRef{1, 1}) return false;
+      const Tensor end = hub::constantOf(slice.getEnd());
+      const bool takesAllRows = begin.integerAt(0) == 0 && end && end.integerAt(0) >= INT32_MAX;
+      if (!hub::hasStaticShape(value) && !takesAllRows) return false;
       const int64_t start = hub::resolveSlice(hub::shapeOf(slice.getInput())[1], begin.integerAt(1), 0, 1).start;
       return collect(slice.getInput(), first + start, sum, budget);
     }
@@ -252,7 +256,8 @@ private:
     if (!read) return false;
     read_ = *read;
     const ShapeRef sequence = hub::shapeOf(read_.sequence);
-    return sequence.size() == 3 && read_.axis < 2 && sequence.back() == hub::shapeOf(lead.ofInput.input()).back() &&
+    return sequence.size() == 3 && read_.axis < 2 && sequence[1 - read_.axis] == hub::shapeOf(state_).front() &&
+           sequence.back() == hub::shapeOf(lead.ofInput.input()).back() &&
            state_.getType() == loop_.next(layer_.carried[0]).getType();
   }
 
@@ -303,7 +308,7 @@ private:
   Value replacementOf(unsigned index, mlir::Operation* op) {
     const Value carried = loop_.body().getArgument(index);
     Value next = loop_.next(index);
-    if (!hub::hasStaticShape(next)) return {};
+    if (!isStaticButForBatch(next)) return {};
     const ShapeRef shape = hub::shapeOf(next);
     if (const std::optional<int64_t> first = loop_.firstOf({carried}))
       return builder_.constant(Tensor::ofIntegers(hub::dtypeOf(next), shape, *first + loop_.trips()));
@@ -322,9 +327,8 @@ private:
     const llvm::SmallVector<Position> start = positionsIn(write.getStart());
     const Value state = loop_.next(layer_.carried[0]);
     return write.getType() == op->getResult(0).getType() && withoutReshapes(write.getUpdate()) == state &&
-           hub::hasStaticShape(write.getUpdate()) &&
-           hub::shapeOf(write.getUpdate()).drop_front() == hub::shapeOf(state) && !start.empty() &&
-           loop_.firstOf(start[0]) == 0;
+           hub::hasRank(write.getUpdate()) && hub::shapeOf(write.getUpdate()).drop_front() == hub::shapeOf(state) &&
+           !start.empty() && loop_.firstOf(start[0]) == 0;
   }
 
   const CountedLoop& loop_;
