@@ -58,7 +58,7 @@ std::vector<std::string> optimizationNames() {
 }
 
 Compiler::Compiler(const std::string& path, Options options)
-    : options_(checked(std::move(options))), source_(path, options_.tags) {
+    : options_(checked(std::move(options))), source_(path, options_.loading) {
   start();
 }
 

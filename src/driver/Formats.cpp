@@ -4,10 +4,15 @@
 #include "dialects/tfl/Dialect.h"
 #include "driver/MlirText.h"
 #include "driver/Source.h"
+#include "driver/Tensorflow.h"
 #include "formats/keras/Reader.h"
+#include "formats/savedmodel/Folder.h"
+#include "formats/tensorflow/Reader.h"
 #include "formats/tflite/Reader.h"
 #include "import/Import.h"
 #include "support/Error.h"
+
+#include <llvm/Support/FileSystem.h>
 
 namespace tensmith::driver {
 namespace {
@@ -59,6 +64,8 @@ std::unique_ptr<Frontend> openWith(Source& source) {
   llvm::StringSet<> used;
   edge->walk([&](mlir::Operation* op) { used.insert(op->getName().getDialectNamespace()); });
   const Dialect* found = llvm::find_if(kDialects, [&](const Dialect& row) { return used.contains(row.name); });
+  if (found == std::end(kDialects) && (used.contains("tf") || used.contains("tf_executor")))
+    return openTensorflowText(source, std::move(edge));
   return std::make_unique<WholeModel>(source, read, std::move(edge), found == std::end(kDialects) ? *fallback : *found);
 }
 
@@ -72,12 +79,22 @@ OwnedModule readKeras(const File& file, mlir::MLIRContext& context) {
 constexpr Format kFormats[] = {
     {"tflite", [](const MappedFile& file) { return tflite::isTflite(file.bytes()); }, openWith<readTflite, kDialects>},
     {"keras", keras::isKeras, openWith<readKeras>},
+    {"saved_model", savedmodel::recognizes, openSavedModel, savedmodel::companionsOf},
+    {"graphdef", graphdef::Graph::recognizes, openGraphDef},
     {"mlir", isMlirText, openWith<parseMlirText>},
 };
 
 } // namespace
 
-File openModel(const std::string& path) { return MappedFile::open(path); }
+File openModel(const std::string& path) {
+  const bool isFolder = llvm::sys::fs::is_directory(path);
+  const std::string main = isFolder ? savedmodel::findMainFile(path) : "";
+  if (main.empty()) savedmodel::refuseCheckpoint(path);
+  if (main.empty() && isFolder) fail("cannot read '{}': it is a directory, and holds no saved_model.pb", path);
+  File file = MappedFile::open(isFolder ? main : path);
+  savedmodel::refusePointer(*file);
+  return file;
+}
 
 const Format& formatOf(const MappedFile& file) {
   for (const Format& candidate : kFormats)

@@ -45,7 +45,7 @@ struct Format {
   bool (*recognizes)(const MappedFile& file);
   std::unique_ptr<Frontend> (*open)(Source& source);
   /// The other files that belong to the model, if there can be any.
-  std::vector<File> (*companions)(const MappedFile& file) = nullptr;
+  std::vector<File> (*companions)(const MappedFile& file, const std::string& checkpoint) = nullptr;
 };
 
 /// The file that `path` stands for: itself, or the main file of a model that is a folder.

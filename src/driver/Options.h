@@ -12,9 +12,16 @@ enum class Engine : uint8_t { Jit, Reference };
 
 inline constexpr int64_t kMaxThreads = 256;
 
-struct Options {
-  /// Which graph of a SavedModel to load; none for the one that serves.
+/// What to load of a SavedModel.
+struct Loading {
+  /// Those of one of its graphs; none for the one that serves.
   std::vector<std::string> tags;
+  /// The prefix of a checkpoint to restore in place of its own.
+  std::string checkpoint;
+};
+
+struct Options {
+  Loading loading;
   Engine engine = Engine::Jit;
   /// Whether quantised ops rescale in f32, not as TensorFlow's reference kernels do.
   bool fastRounding = false;

@@ -14,6 +14,7 @@ constexpr size_t kDigestPieceBytes = size_t{16} << 20;
 Digest digestOf(const Request& request) {
   Digest digest = Digest::of(request.signature, request.outputs);
   for (const auto& [name, shape, value] : request.feeds) digest = Digest::of(digest, name, shape, value);
+  for (const Feed& variable : request.variables) digest = Digest::of(digest, variable.name, variable.shape);
   return digest;
 }
 
@@ -37,17 +38,19 @@ Source::Source(mlir::ModuleOp module)
     : files_{MappedFile::copyOf({}, "module")}, format_(kInMemory), borrowedContext_(module.getContext()),
       frontend_(std::make_unique<InMemory>(module)) {}
 
-Source::Source(const std::string& path, std::vector<std::string> tags)
-    : files_{openModel(path)}, tags_(std::move(tags)), format_(formatOf(file())) {
-  if (format_.companions != nullptr) llvm::append_range(files_, format_.companions(file()));
+Source::Source(const std::string& path, Loading loading)
+    : files_{openModel(path)}, loading_(std::move(loading)), format_(formatOf(file())) {
+  if (format_.companions != nullptr)
+    llvm::append_range(files_, format_.companions(file(), loading_.checkpoint));
+  else if (!loading_.tags.empty() || !loading_.checkpoint.empty())
+    fail("'{}' is not a SavedModel, so it has no tags and takes no checkpoint", path);
 }
 
 Digest Source::digest() {
   if (digest_) return *digest_;
-  Digest digest = Digest::of(tags_);
-  const size_t folderLength = llvm::sys::path::parent_path(file().path()).size();
+  Digest digest = Digest::of(loading_.tags, loading_.checkpoint);
   for (const File& part : files_) {
-    if (part != files_.front()) digest = Digest::of(digest, part->path().substr(folderLength));
+    if (part != files_.front()) digest = Digest::of(digest, llvm::sys::path::filename(part->path()).str());
     for (llvm::StringRef rest = part->text(); !rest.empty(); rest = rest.substr(kDigestPieceBytes)) {
       digest = Digest::of(digest, Digest::ofBytes(rest.take_front(kDigestPieceBytes)));
       part->evict();

@@ -3,6 +3,7 @@
 
 #include "driver/Archive.h"
 #include "driver/Frontend.h"
+#include "driver/Options.h"
 
 #include <memory>
 #include <optional>
@@ -15,8 +16,8 @@ using HeldModule = std::shared_ptr<const passes::OwnedModule>;
 /// Whatever needs a module throws if a file is truncated or inconsistent.
 class Source {
 public:
-  /// Throws unless the content is that of a known format. `tags` choose among the graphs of a SavedModel.
-  explicit Source(const std::string& path, std::vector<std::string> tags = {});
+  /// Throws unless the content is that of a known format.
+  explicit Source(const std::string& path, Loading loading = {});
   /// A copy of a hub module in the caller's context, which must outlive it. It has an empty file, and frees no weights.
   explicit Source(mlir::ModuleOp module);
 
@@ -25,7 +26,7 @@ public:
   const MappedFile& file() const { return *files_.front(); }
   /// That file, then its companions.
   llvm::ArrayRef<File> files() const { return files_; }
-  llvm::ArrayRef<std::string> tags() const { return tags_; }
+  const Loading& loading() const { return loading_; }
   /// A hash of the tags and of every file's content.
   Digest digest();
 
@@ -56,7 +57,7 @@ private:
   Frontend& frontend();
 
   std::vector<File> files_;
-  std::vector<std::string> tags_;
+  Loading loading_;
   const Format& format_;
   std::optional<Digest> digest_;
   std::unique_ptr<mlir::MLIRContext> context_;

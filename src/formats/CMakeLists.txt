@@ -1,3 +1,4 @@
 add_subdirectory(keras)
 add_subdirectory(tensorflow)
 add_subdirectory(tflite)
+add_subdirectory(savedmodel)

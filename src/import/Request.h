@@ -25,6 +25,9 @@ struct Request {
   std::vector<std::string> outputs;
   /// Several may speak of one input. A name that the model does not have is ignored.
   std::vector<Feed> feeds;
+  /// TensorFlow variables, by node, by shared name or all as `*`, that stay state even if nothing assigns them. One
+  /// that the model gives no value starts as zeros, in the shape that is stated here if there is one.
+  std::vector<Feed> variables;
 };
 
 } // namespace tensmith::import

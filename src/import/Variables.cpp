@@ -34,12 +34,17 @@ mlir::Value Variables::read(hub::Builder& builder, llvm::StringRef name, mlir::T
 
 void Variables::assign(hub::Builder& builder, llvm::StringRef name, mlir::Value value) {
   Variable& variable = declare(builder, name, value.getType());
-  const mlir::Type covering = hub::coveringType(variable.type, value.getType());
+  widen(name, value.getType());
+  const mlir::Value stored = builder.bitcast(value, mlir::getElementTypeOrSelf(variable.type));
+  hub::AssignOp::create(builder.ir, builder.location, stored, variable.op.getSymName());
+}
+
+void Variables::widen(llvm::StringRef name, mlir::Type type) {
+  Variable& variable = variables_.find(name)->second;
+  const mlir::Type covering = hub::coveringType(variable.type, type);
   stale_ = stale_ || (variable.isRead && covering != variable.type);
   variable.type = covering;
   variable.op.setType(covering);
-  const mlir::Value stored = builder.bitcast(value, mlir::getElementTypeOrSelf(covering));
-  hub::AssignOp::create(builder.ir, builder.location, stored, variable.op.getSymName());
 }
 
 int64_t Variables::handleOf(llvm::StringRef resource) {

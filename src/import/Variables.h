@@ -20,6 +20,10 @@ public:
 
   mlir::Value read(hub::Builder& builder, llvm::StringRef name, mlir::Type type);
   void assign(hub::Builder& builder, llvm::StringRef name, mlir::Value value);
+  /// Of a variable that has been read or assigned.
+  mlir::Type typeOf(llvm::StringRef name) const { return variables_.at(name).type; }
+  /// Makes that type cover `type` too.
+  void widen(llvm::StringRef name, mlir::Type type);
 
   int64_t handleOf(llvm::StringRef resource);
   /// Throws for a number that handleOf did not give.

@@ -1,4 +1,5 @@
 // Common subexpressions and dead code.
+#include "dialects/hub/Signature.h"
 #include "passes/Core.h"
 #include "passes/Rewrite.h"
 
@@ -77,6 +78,7 @@ public:
 
 private:
   static bool hasEffect(Operation* op, OpaqueOps opaque) {
+    if (const auto stated = op->getAttrOfType<mlir::BoolAttr>(hub::kEffectsAttribute)) return stated.getValue();
     if (mlir::isa<hub::OpaqueOp>(op)) return opaque == OpaqueOps::Keep;
     if (op->hasTrait<mlir::OpTrait::HasRecursiveMemoryEffects>() || mlir::isa<hub::ReadOp>(op)) return false;
     return !mlir::isMemoryEffectFree(op);

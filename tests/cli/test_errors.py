@@ -49,7 +49,7 @@ def test_an_index_out_of_range(tensmith, engine, index):
 def test_files_that_are_no_models(tensmith):
     os.mkfifo(tensmith.folder / "pipe")
     assert tensmith.error("show", "absent") == "cannot read 'absent': No such file or directory"
-    assert tensmith.error("show", ".") == "cannot read '.': it is a directory"
+    assert tensmith.error("show", ".") == "cannot read '.': it is a directory, and holds no saved_model.pb"
     assert tensmith.error("show", "pipe") == "cannot read 'pipe': it is not a regular file"
     assert tensmith.error("show", tensmith.write("empty", "")).startswith("'empty' (0 bytes) is not a model")
     assert "cut.tflite" in tensmith.error("show", tensmith.write("cut.tflite", "\x1c\0\0\0TFL3\0\0"))

@@ -38,9 +38,11 @@ void Arguments::declareModel(Flags& flags) {
   flags.text("MODEL", "", model, "A model in any format that Tensmith reads").required();
   flags.text("--signature", "KEY", signature, "The entry point (default: serving_default, else the first)");
   const auto addTags = [this](Text tags) {
-    for (const auto tag : std::views::split(tags, ',')) options.tags.emplace_back(tag.begin(), tag.end());
+    for (const auto tag : std::views::split(tags, ',')) options.loading.tags.emplace_back(tag.begin(), tag.end());
   };
   flags.each("--tags", "A,B", addTags, "The graph of a SavedModel that has several (default: serve)");
+  flags.text("--checkpoint", "PREFIX", options.loading.checkpoint,
+             "A checkpoint to restore in place of a SavedModel's own");
   flags.each(
       "--output", "NAME", [this](Text name) { outputs.push_back(name); },
       "An output or an inner tensor to compute; repeat it for several");

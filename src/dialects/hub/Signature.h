@@ -24,5 +24,9 @@ inline constexpr llvm::StringLiteral kChangesAttribute = "hub.changes";
 inline constexpr llvm::StringLiteral kPendingAttribute = "hub.pending";
 /// On an opaque op, a string: the name under which its result can be fed.
 inline constexpr llvm::StringLiteral kFeedAttribute = "hub.feed";
+/// On an opaque op, a bool: whether it must run even if nothing uses its results. Without it, that is not known.
+inline constexpr llvm::StringLiteral kEffectsAttribute = "hub.effects";
+/// On an opaque op, a dictionary: the attributes of its source op.
+inline constexpr llvm::StringLiteral kOptionsAttribute = "hub.options";
 
 } // namespace tensmith::hub

@@ -378,6 +378,11 @@ bool Graph::recognizes(const MappedFile& file) {
   return bytes.drop_while([](char byte) { return (byte & 0x80) != 0; }).substr(1).starts_with("\x0a");
 }
 
+bool Graph::hasNode(llvm::StringRef tensor) const {
+  return content_->nodes.find(Endpoint::parse(tensor).node).has_value();
+}
+bool Graph::hasFunctions() const { return !content_->origin.library.empty(); }
+
 Cut Graph::complete(const Cut& asked, MLIRContext& context) const {
   tf::loadDialects(context);
   const NodeSet& nodes = content_->nodes;

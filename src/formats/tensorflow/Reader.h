@@ -42,6 +42,10 @@ public:
   /// Whether the file begins as a GraphDef does.
   static bool recognizes(const MappedFile& file);
 
+  /// Whether the node of a tensor's name is in the graph itself.
+  bool hasNode(llvm::StringRef tensor) const;
+  bool hasFunctions() const;
+
   /// Completes what a user asked for. Without fetches, the outputs are the results that no node reads, except those
   /// that only serve saving, training or summaries. The feeds become the named ones and every placeholder that the
   /// outputs need, in the order of their nodes. `argN` and `resultN` count in these orders, and

@@ -1,6 +1,9 @@
 #include "import/tensorflow/Table.h"
 
 #include "import/Import.h"
+#include "import/tensorflow/Importer.h"
+
+#include <set>
 
 namespace tensmith::import::flow {
 
@@ -18,6 +21,7 @@ Family numericOps();
 Family poolOps();
 Family raggedOps();
 Family reductionOps();
+Family variableOps();
 Family segmentOps();
 Family sparseOps();
 Family stringOps();
@@ -42,6 +46,7 @@ const std::map<llvm::StringRef, const OpRow*>& rowsByName() {
              poolOps,
              raggedOps,
              reductionOps,
+             variableOps,
              segmentOps,
              sparseOps,
              stringOps,
@@ -65,7 +70,11 @@ namespace tensmith::import {
 
 std::vector<std::string> supportedTensorflowOps() {
   const auto names = llvm::make_first_range(flow::rowsByName());
-  return {names.begin(), names.end()};
+  std::set<std::string> all(names.begin(), names.end());
+  for (const auto family : {flow::controlOps, flow::listOps})
+    for (const flow::SiteRow& row : family()) all.emplace(row.name);
+  for (const llvm::StringRef name : flow::forwardingOps()) all.emplace(name);
+  return {all.begin(), all.end()};
 }
 
 } // namespace tensmith::import

@@ -1,0 +1,129 @@
+#include "formats/savedmodel/Folder.h"
+
+#include "formats/savedmodel/SortedTable.h"
+#include "formats/tensorflow/Messages.h"
+#include "support/Error.h"
+
+#include <filesystem>
+
+namespace tensmith::savedmodel {
+namespace {
+
+namespace fs = std::filesystem;
+using llvm::StringRef;
+
+constexpr std::array kMainFiles = {"saved_model.pb", "saved_model.pbtxt"};
+
+bool isFile(const fs::path& path) {
+  std::error_code ignored;
+  return fs::is_regular_file(path, ignored);
+}
+
+/// Sorted; none if it is not a folder that can be read.
+template <class Iterator = fs::directory_iterator>
+std::vector<fs::path> contentsOf(const fs::path& folder) {
+  std::vector<fs::path> paths;
+  std::error_code error;
+  for (Iterator entry(folder, error); !error && entry != Iterator(); entry.increment(error))
+    paths.push_back(entry->path());
+  llvm::sort(paths);
+  return paths;
+}
+
+std::string mainFileIn(const fs::path& folder) {
+  for (const char* name : kMainFiles)
+    if (isFile(folder / name)) return folder / name;
+  if (isFile(folder / "saved_model.cpb"))
+    fail("'{}' is a SavedModel in chunks (saved_model.cpb), which is not supported", folder.string());
+  return "";
+}
+
+bool isIndex(const fs::path& path) { return isFile(path) && isSortedTable(MappedFile::open(path)->text()); }
+
+bool liesWithin(const fs::path& path, const fs::path& folder) {
+  return !folder.empty() && std::ranges::mismatch(folder, path).in1 == folder.end();
+}
+
+} // namespace
+
+std::string findMainFile(const std::string& folder) {
+  std::string found = mainFileIn(folder);
+  if (!found.empty()) return found;
+  uint64_t highest = 0;
+  for (const fs::path& path : contentsOf(folder)) {
+    uint64_t version = 0;
+    if (StringRef(path.filename().string()).getAsInteger(10, version) || version < highest) continue;
+    if (std::string main = mainFileIn(path); !main.empty()) {
+      found = std::move(main);
+      highest = version;
+    }
+  }
+  return found;
+}
+
+bool recognizes(const MappedFile& file) {
+  if (!graphdef::isText(file))
+    return file.text().starts_with("\x08\x01\x12") ||
+           (file.text().starts_with("\x12") && fs::path(file.path()).filename() == kMainFiles[0]);
+  const StringRef first = graphdef::firstField(file);
+  return first.starts_with("saved_model_schema_version") || first.starts_with("meta_graphs");
+}
+
+std::vector<File> companionsOf(const MappedFile& main, const std::string& checkpoint) {
+  std::vector<File> files;
+  for (const char* part : {"variables", "assets", "debug"})
+    for (const fs::path& path :
+         contentsOf<fs::recursive_directory_iterator>(fs::path(main.path()).parent_path() / part))
+      if (isFile(path)) files.push_back(MappedFile::open(path));
+  if (checkpoint.empty()) return files;
+  const fs::path prefix = fs::absolute(checkpoint);
+  for (const fs::path& path : contentsOf(prefix.parent_path()))
+    if (path.stem() == prefix.filename() && isFile(path)) files.push_back(MappedFile::open(path));
+  return files;
+}
+
+void refuseCheckpoint(const std::string& path) {
+  fs::path prefix = path;
+  const std::string extension = prefix.extension();
+  if (extension == ".index" || extension == ".meta" || extension.starts_with(".data-")) prefix.replace_extension();
+  const bool isPart = isFile(path) ? (prefix != path && isIndex(prefix.string() + ".index")) || isIndex(path) ||
+                                         MappedFile::open(path)->text().starts_with("model_checkpoint_path")
+                                   : isIndex(path + ".index");
+  const auto isNamedIndex = [](const fs::path& inner) { return inner.extension() == ".index" && isIndex(inner); };
+  if (!isPart && llvm::none_of(contentsOf(path), isNamedIndex)) return;
+  const std::string model =
+      mainFileIn((isPart ? fs::path(path).parent_path() : fs::path(path) / "").parent_path() / (isPart ? "" : ".."));
+  fail("'{}' {} a checkpoint, which holds the values of variables but is not a model; {}", path,
+       isPart ? "is part of" : "holds",
+       model.empty() ? "export a SavedModel or a frozen graph"
+                     : format("give '{}' instead", fs::path(model).lexically_normal().string()));
+}
+
+void refusePointer(const MappedFile& file) {
+  if (file.text().starts_with("version https://git-lfs."))
+    fail("'{}' is a Git LFS pointer, not the file itself; fetch that with `git lfs pull`", file.path());
+}
+
+std::string Folder::pathOf(StringRef relative) const { return fs::path(main().path()).parent_path() / relative.str(); }
+
+File Folder::find(StringRef relative) const {
+  const std::string path = pathOf(relative);
+  const auto found = llvm::find_if(files_, [&](const File& file) { return file->path() == path; });
+  if (found == files_.end()) return nullptr;
+  refusePointer(**found);
+  return *found;
+}
+
+File Folder::asset(StringRef relative) const {
+  const File file = find(relative);
+  if (!file) fail("the asset '{}' is missing", pathOf(relative));
+  // A download cache links each file of a model into one store, so a link may lead to where the main file lies.
+  std::error_code ignored;
+  const fs::path target = fs::canonical(file->path(), ignored);
+  if (!liesWithin(target, fs::canonical(pathOf("."), ignored)) &&
+      !liesWithin(target, fs::canonical(main().path(), ignored).parent_path()))
+    fail("the asset '{}' is a link that leads out of the model's folder", file->path());
+  return file;
+}
+
+} // namespace tensmith::savedmodel
