@@ -8,6 +8,7 @@
 namespace tensmith::import::flow {
 
 Family arrayOps();
+Family cellOps();
 Family checkOps();
 Family contractionOps();
 Family diagonalOps();
@@ -19,12 +20,13 @@ Family layerOps();
 Family mathOps();
 Family numericOps();
 Family poolOps();
+Family quantizedOps();
 Family raggedOps();
 Family reductionOps();
-Family variableOps();
 Family segmentOps();
 Family sparseOps();
 Family stringOps();
+Family variableOps();
 
 namespace {
 
@@ -32,24 +34,9 @@ const std::map<llvm::StringRef, const OpRow*>& rowsByName() {
   static const auto rows = [] {
     std::map<llvm::StringRef, const OpRow*> byName;
     for (const auto family : {
-             arrayOps,
-             checkOps,
-             contractionOps,
-             diagonalOps,
-             exampleOps,
-             fakeQuantOps,
-             imageOps,
-             indexingOps,
-             layerOps,
-             mathOps,
-             numericOps,
-             poolOps,
-             raggedOps,
-             reductionOps,
-             variableOps,
-             segmentOps,
-             sparseOps,
-             stringOps,
+             arrayOps,  cellOps,      checkOps,   contractionOps, diagonalOps, exampleOps,  fakeQuantOps,
+             imageOps,  indexingOps,  layerOps,   mathOps,        numericOps,  poolOps,     quantizedOps,
+             raggedOps, reductionOps, segmentOps, sparseOps,      stringOps,   variableOps,
          })
       for (const OpRow& row : family()) byName[row.name] = &row;
     return byName;
