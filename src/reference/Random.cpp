@@ -169,6 +169,84 @@ Tensors samples(const Call& call) {
   return {draw(streamOf(call), call.resultShape(), distribution == 2)};
 }
 
+/// Hands out the samples of one block at a time, from the last to the first.
+template <class T, bool Normal>
+class Dealer {
+public:
+  T operator()(Philox& stream) {
+    if (left_ == 0) {
+      if constexpr (Normal)
+        block_ = stream.normals<T>();
+      else
+        for (T& sample : block_) sample = std::is_same_v<T, float> ? stream.uniform() : stream.uniformDouble();
+      left_ = block_.size();
+    }
+    return block_[--left_];
+  }
+
+private:
+  std::array<T, 16 / sizeof(T)> block_{};
+  size_t left_ = 0;
+};
+
+/// Marsaglia and Tsang's method. A shape below 1 is raised by 1, and a power of a uniform sample makes up for it.
+double gammaSample(Philox stream, double alpha) {
+  Dealer<double, false> uniform;
+  Dealer<double, true> normal;
+  if (!(alpha >= 0) || std::isinf(alpha)) return alpha > 0 ? alpha : NAN;
+  if (std::abs(alpha - 1) < std::numeric_limits<double>::epsilon()) return -std::log(1 - uniform(stream));
+  const double d = alpha + (alpha < 1 ? 2.0 : -1.0) / 3;
+  for (;;) {
+    const double x = normal(stream);
+    const double v = std::pow(1 + x / 3 / std::sqrt(d), 3);
+    if (v <= 0) continue;
+    const double u = uniform(stream);
+    if (u < 1 - 0.0331 * std::pow(x, 4) || std::log(u) < x * x / 2 + d * (1 - v + std::log(v)))
+      return d * v * (alpha < 1 ? std::pow(uniform(stream), 1 / alpha) : 1);
+  }
+}
+
+/// Knuth's product of uniform samples for small rates, and Hoermann's transformed rejection for the others.
+template <class T>
+double poissonSample(Philox stream, double given) {
+  Dealer<T, false> uniform;
+  const auto rate = static_cast<T>(given);
+  if (!std::isfinite(rate)) return rate;
+  if (rate < 10) {
+    double count = 0;
+    for (T product = uniform(stream); product > std::exp(-rate); product *= uniform(stream)) ++count;
+    return count;
+  }
+  const T b = T(0.931) + T(2.53) * std::sqrt(rate);
+  const T a = T(-0.059) + T(0.02483) * b;
+  for (;;) {
+    const T u = uniform(stream) - T(0.5);
+    const T v = uniform(stream);
+    const T margin = T(0.5) - std::abs(u);
+    const T k = std::floor((2 * a / margin + b) * u + rate + T(0.43));
+    if (margin >= T(0.07) && v <= T(0.9277) - T(3.6224) / (b - 2)) return k;
+    if (k < 0 || (margin < T(0.013) && v > margin)) continue;
+    const T height = v * (T(1.1239) + T(1.1328) / (b - T(3.4))) / (a / (margin * margin) + b);
+    if (std::log(height) <= -rate + k * std::log(rate) - std::lgamma(k + 1)) return k;
+  }
+}
+
+/// Each sample has 256 blocks set aside, and those of one parameter follow each other.
+Tensors samplesByParameter(const Call& call, double (*sample)(Philox, double parameter)) {
+  const Tensor result(DType::F64, call.resultShape());
+  const int64_t count = result.shape()[0];
+  const int64_t parameters = call[3].count();
+  for (int64_t index = 0; index < result.count(); ++index)
+    result.values<double>()[index % count * parameters + index / count] =
+        sample(streamOf(call).skipped(256 * index), call[3].realAt(index / count));
+  return {result};
+}
+
+Tensors poissonSamples(const Call& call) {
+  const bool isNarrow = isFloat(call[3].type()) && call[3].type() != DType::F64;
+  return samplesByParameter(call, isNarrow ? poissonSample<float> : poissonSample<double>);
+}
+
 /// Fisher and Yates's shuffle.
 Tensors randomOrder(const Call& call) {
   Philox stream = streamOf(call);
@@ -195,6 +273,8 @@ Tensors processKey(const Call& /*call*/) {
 }
 
 constexpr Definition kDefinitions[] = {
+    {"GammaSamples", [](const Call& call) { return samplesByParameter(call, gammaSample); }},
+    {"PoissonSamples", poissonSamples},
     {"ProcessKey", processKey},
     {"RandomOrder", randomOrder},
     {"RandomSamples", samples},

@@ -11,6 +11,7 @@ Tensors routine(hub::RoutineOp op, const Evaluation& evaluation) {
     llvm::StringMap<const Definition*> byName;
     for (const auto family : {
              audioRoutines,
+             ctcRoutines,
              exampleRoutines,
              fourierRoutines,
              hashRoutines,

@@ -35,6 +35,7 @@ struct Definition {
 using Definitions = llvm::ArrayRef<Definition>;
 
 Definitions audioRoutines();
+Definitions ctcRoutines();
 Definitions exampleRoutines();
 Definitions fourierRoutines();
 Definitions hashRoutines();

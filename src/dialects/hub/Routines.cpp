@@ -77,6 +77,10 @@ void detectionSizes(Bindings& b, const RoutineOptions& options) {
     b.size('m') = std::min(b.size('t'), elementCount({b.size('k'), b.size('c')}));
 }
 
+void beamSizes(Bindings& b, const RoutineOptions& options) {
+  b.size('p') = options.bounded("top_paths", 1, options.bounded("beam_width", 1, 1 << 20));
+}
+
 void splitsSizes(Bindings& b, const RoutineOptions& /*options*/) {
   if (b.size('n') != kFree) b.size('s') = b.size('n') + 1;
 }
@@ -146,10 +150,17 @@ constexpr Routine kRoutines[] = {
     {"SortOrder", "keys _[*,n]+ -> I[*,n]"},
     // The row at which each distinct row first occurs, and which of these each row is.
     {"DistinctRows", "input _[n,*] -> int64[m], int64[n]"},
+    // TensorFlow's CTC decoders. They give the labels of each path, padded with -1, and its score.
+    {"BeamLabels", "inputs R[t,b,c], sequence_length I[b] -> int64[p,b,t], R[b,p]",
+     "beam_width top_paths merge_repeated", beamSizes},
+    {"GreedyLabels", "inputs R[t,b,c], sequence_length I[b] -> int64[1,b,t], R[b,1]", "blank_index merge_repeated"},
 
     // Random numbers from the Philox stream of a key and a counter. The distribution is uniform, normal or
     // truncated_normal; uniform integers are raw bits.
     {"RandomSamples", "key uint64[1], counter uint64[2], shape I{*} -> R[*]", "distribution"},
+    // `count` samples for each shape of a gamma distribution, or for each rate of a Poisson one.
+    {"GammaSamples", "key uint64[1], counter uint64[2], count I{n}, alpha R[*] -> R[n,*]"},
+    {"PoissonSamples", "key uint64[1], counter uint64[2], count I{n}, rate R[*] -> S[n,*]"},
     {"RandomOrder", "key uint64[1], counter uint64[2], count I{n} -> int64[n]"},
     {"StatelessRandomGetKeyCounter", "seed I[2] -> uint64[1], uint64[2]"},
     // A key that differs from process to process. Its operand only keeps it from being folded.

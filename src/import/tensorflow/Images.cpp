@@ -1,4 +1,5 @@
 // Ops on images: resizing, colours, and the choice of boxes.
+#include "import/Layers.h"
 #include "import/tensorflow/Ragged.h"
 
 namespace tensmith::import::flow {
@@ -38,8 +39,7 @@ void resample(Node& node, llvm::function_ref<Values(int64_t axis, const Size& fr
   const Sizes size = heightAndWidth(node, 1);
   for (const int64_t axis : {1, 2}) {
     const Values taps = tapsOf(axis, dimensionsOf(node, images)[axis], size[axis - 1]);
-    const Expression weights(node, insertAxes(node, taps[1], 2, 3 - axis));
-    images = (Expression(node, gather(node, images, taps[0], axis)) * weights).reduce(Reduce::Sum, axis + 1);
+    images = resampleAlong(node, images, axis, taps[0], taps[1]);
   }
   node.setResult(images);
 }

@@ -80,6 +80,12 @@ void Resources::declare(StringRef name, StringRef node, mlir::TensorType type) {
   declared_.try_emplace(name, type);
 }
 
+const TableTypes& Resources::tableTypes(StringRef name) const {
+  const auto found = tables_.find(name);
+  if (found == tables_.end()) fail("'{}' is not a table", name);
+  return found->second;
+}
+
 StringRef Resources::ownerOf(StringRef variable) const {
   return declared_.contains(variable) || written_.contains(variable) ? variable : variable.rsplit('/').first;
 }

@@ -8,6 +8,15 @@
 
 namespace tensmith::import::flow {
 
+/// What the op that makes a lookup table says of it.
+struct TableTypes {
+  /// The element type of the keys.
+  mlir::Type key;
+  mlir::RankedTensorType value;
+  /// The keys that mark unused entries in a checkpoint.
+  std::vector<Tensor> reserved;
+};
+
 /// A resource is one variable of its own name, or several that are named `RESOURCE/PART`. A round imports the
 /// initialiser and then the entry point.
 class Resources {
@@ -28,6 +37,9 @@ public:
   std::string resourceOf(mlir::Value handle) const;
   /// Notes the type that a node gives a variable. Reading one that has no value yet is not supported.
   void declare(llvm::StringRef name, llvm::StringRef node, mlir::TensorType type);
+  void declareTable(llvm::StringRef name, const TableTypes& types) { tables_[name] = types; }
+  /// Throws unless the resource is a table.
+  const TableTypes& tableTypes(llvm::StringRef name) const;
   bool hasValue(llvm::StringRef name) const {
     return assigned_.contains(name) || exposed_.contains(name) || awaited_.contains(name);
   }
@@ -46,6 +58,7 @@ private:
   llvm::StringSet<> written_;
   std::string whyNoValue_;
   llvm::StringMap<mlir::TensorType> declared_;
+  llvm::StringMap<TableTypes> tables_;
   llvm::ArrayRef<Feed> kept_;
   /// The variables that those name.
   llvm::StringSet<> exposed_;

@@ -1,4 +1,5 @@
 // Ops on sparse tensors, each of which is three inputs: [count, rank] indices, values, and a dense shape.
+#include "dialects/hub/SearchOps.h"
 #include "import/Common.h"
 #include "import/Segments.h"
 #include "import/tensorflow/Ragged.h"
@@ -178,6 +179,25 @@ void importSoftmax(Node& node) {
   node.setResult(weights / overRow(Reduce::Sum, weights));
 }
 
+//===--- Decoded labels ---===//
+
+/// The results are the indices of all paths, then their values, then their shapes, and last the scores.
+void importCtcDecoder(Node& node) {
+  const Values decoded =
+      callWithOptions(node, node.kind() == "CTCGreedyDecoder" ? "GreedyLabels" : "BeamLabels", node.inputs());
+  const int64_t paths = hub::shapeOf(decoded[0])[0];
+  Values results(3 * paths + 1, decoded[1]);
+  for (int64_t path = 0; path < paths; ++path) {
+    const Expression labels(node, gather(node, decoded[0], node.integer(path)));
+    const Value indices = node.make<hub::WhereOp>(node.type(DType::I64), labels >= 0);
+    results[path] = indices;
+    results[paths + path] = gatherNd(node, labels, indices);
+    results[2 * paths + path] =
+        toVector(node, {lengthOf(node, labels), segmentCount(node, columnOf(node, indices, 1))});
+  }
+  node.setResults(results);
+}
+
 //===--- Crossed features ---===//
 
 /// The inputs are the indices, values and shapes of the sparse features, and then the dense ones.
@@ -206,6 +226,8 @@ void importCross(Node& node) {
 }
 
 constexpr OpRow kRows[] = {
+    {"CTCBeamSearchDecoder", importCtcDecoder},
+    {"CTCGreedyDecoder", importCtcDecoder},
     {"SparseAdd", importAdd},
     {"SparseConcat", importConcat},
     {"SparseCross", importCross},

@@ -22,10 +22,12 @@ Family numericOps();
 Family poolOps();
 Family quantizedOps();
 Family raggedOps();
+Family randomOps();
 Family reductionOps();
 Family segmentOps();
 Family sparseOps();
 Family stringOps();
+Family tableOps();
 Family variableOps();
 
 namespace {
@@ -37,6 +39,9 @@ const std::map<llvm::StringRef, const OpRow*>& rowsByName() {
              arrayOps,  cellOps,      checkOps,   contractionOps, diagonalOps, exampleOps,  fakeQuantOps,
              imageOps,  indexingOps,  layerOps,   mathOps,        numericOps,  poolOps,     quantizedOps,
              raggedOps, reductionOps, segmentOps, sparseOps,      stringOps,   variableOps,
+             arrayOps,     checkOps,   contractionOps, diagonalOps, exampleOps, fakeQuantOps, imageOps,
+             indexingOps,  layerOps,   mathOps,        numericOps,  poolOps,    raggedOps,    randomOps,
+             reductionOps, segmentOps, sparseOps,      stringOps,   tableOps,   variableOps,
          })
       for (const OpRow& row : family()) byName[row.name] = &row;
     return byName;
