@@ -59,7 +59,7 @@ public:
 
 private:
   HeldModule converted() {
-    if (dialect_.adapt != nullptr && dialect_.name == source_.dialect() && !options_.transform)
+    if (dialect_.adapt != nullptr && dialect_.name == source_.dialect() && !options_.transform && !options_.rebuild)
       if (HeldModule edge = adapted()) return edge;
     if (dialect_.fromHub == nullptr)
       fail("a model in the {} dialect cannot be converted to {}", source_.dialect(), dialect_.name);

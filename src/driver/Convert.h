@@ -15,6 +15,8 @@ struct ConvertOptions {
   /// A change to the hub module that need not keep its values, such as quantisation. The check then starts from there.
   std::function<void(mlir::ModuleOp)> transform;
   exporter::TfliteOptions tflite;
+  /// Whether even a model that has the dialect already is optimised and lowered again.
+  bool rebuild = false;
   bool verify = true;
   /// Inputs of the first signature to check with. The others are made up.
   std::vector<NamedTensor> samples;

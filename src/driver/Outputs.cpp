@@ -1,7 +1,10 @@
 #include "driver/Outputs.h"
 
 #include "dialects/tf/Dialect.h"
+#include "dialects/tfl/Dialect.h"
+#include "dialects/tfl/Versions.h"
 #include "export/tflite/Editing.h"
+#include "export/tflite/Export.h"
 #include "formats/tensorflow/Text.h"
 #include "formats/tensorflow/Writer.h"
 #include "formats/tflite/Writer.h"
@@ -11,16 +14,41 @@ namespace {
 
 using passes::OwnedModule;
 
+void placeBuffers(mlir::ModuleOp module, const Job& job) {
+  if (job.options.tflite.externalBuffers)
+    tfl::setMetadata(module, tflite::kBufferLocationName,
+                     mlir::StringAttr::get(module.getContext(), tflite::kBufferLocationValue));
+}
+
 bool adaptTfl(mlir::ModuleOp edge, const Job& job) {
+  const exporter::TfliteOptions& options = job.options.tflite;
+  if (options.narrowF64) return false;
   exporter::lite::narrowTo(edge, job.options.request, job.warnings);
-  return true;
+  placeBuffers(edge, job);
+  try {
+    if (!tfl::Runtime(options.runtime).isLatest()) exporter::setVersions(edge, options.runtime);
+    return true;
+  } catch (const Error&) {
+    // Other ops may do the work of those that the runtime lacks.
+    return false;
+  }
+}
+
+OwnedModule tflFromHub(mlir::ModuleOp prepared, const Job& job) {
+  const bool wasTfl = job.source.dialect() == "tfl";
+  OwnedModule module = prepared.clone();
+  exporter::toTflite(*module, job.options.tflite, /*namesTensorsLast=*/wasTfl, job.warnings);
+  if (wasTfl) exporter::lite::carryMetadata(job.source.edge()->get(), *module);
+  if (!job.options.request.outputs.empty()) exporter::lite::dropOutputMetadata(*module, job.warnings);
+  placeBuffers(*module, job);
+  return module;
 }
 
 constexpr OutputDialect kDialects[] = {
     {"hub", [](mlir::ModuleOp prepared, const Job&) { return OwnedModule(prepared.clone()); },
      [](hub::CompositeOp) { return true; }},
     {"tf", nullptr, nullptr, [](mlir::ModuleOp, const Job&) { return true; }},
-    {"tfl", nullptr, nullptr, adaptTfl},
+    {"tfl", tflFromHub, exporter::isTfliteOp, adaptTfl},
 };
 
 /// Passes what is printed on to a file. A stream cannot throw, so it keeps the first error.

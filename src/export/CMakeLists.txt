@@ -1,1 +1,1 @@
-tensmith_library(export PCH hub SOURCES *.cpp */*.cpp LINKS tensmith-import tensmith-passes)
+tensmith_library(export PCH hub SOURCES *.cpp */*.cpp LINKS tensmith-tensorflow tensmith-import tensmith-passes)

@@ -1,5 +1,6 @@
 #include "dialects/tfl/Dialect.h"
 
+#include "dialects/hub/TableOp.h"
 #include "dialects/tfl/OpTable.h"
 #include "dialects/tfl/Options.h"
 #include "support/Error.h"
@@ -17,15 +18,6 @@
 namespace tensmith::tfl {
 namespace {
 
-mlir::LogicalResult verifyBuiltin(mlir::Operation* op) {
-  try {
-    checkBuiltin(op);
-    return mlir::success();
-  } catch (const Error& error) {
-    return op->emitOpError(error.what());
-  }
-}
-
 std::string describeInputs(const Builtin& builtin) {
   if (builtin.mostInputs == kAny) return format("{} or more inputs", builtin.leastInputs);
   if (builtin.mostInputs != builtin.leastInputs)
@@ -42,8 +34,7 @@ void TflDialect::initialize() {
 #include "dialects/tfl/Ops.cpp.inc"
       >();
   for (const Builtin& builtin : builtins())
-    registerDynamicOp(mlir::DynamicOpDefinition::get(builtin.name.lower(), this, verifyBuiltin,
-                                                     [](mlir::Operation*) { return mlir::success(); }));
+    registerTableOp(*this, {.name = builtin.name.lower(), .check = checkBuiltin, .isPure = !builtin.effects});
 }
 
 mlir::DictionaryAttr factsOf(mlir::Value tensor) {

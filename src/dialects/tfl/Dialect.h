@@ -7,8 +7,6 @@
 
 #include "dialects/hub/Dialect.h"
 
-#include <mlir/IR/ExtensibleDialect.h>
-
 #include "dialects/tfl/Dialect.h.inc"
 
 #define GET_TYPEDEF_CLASSES

@@ -65,7 +65,40 @@ private:
   size_t budget_;
 };
 
+bool isWritable(mlir::Attribute value) {
+  if (auto list = mlir::dyn_cast<mlir::ArrayAttr>(value)) return llvm::all_of(list, isWritable);
+  return mlir::isa<mlir::IntegerAttr, mlir::FloatAttr, mlir::StringAttr, mlir::TypeAttr, mlir::DictionaryAttr>(value);
+}
+
+void write(mlir::Attribute value, flexbuffers::Builder& out) {
+  llvm::TypeSwitch<mlir::Attribute>(value)
+      .Case([&](mlir::BoolAttr flag) { out.Bool(flag.getValue()); })
+      .Case([&](mlir::IntegerAttr number) { out.Int(number.getValue().getSExtValue()); })
+      .Case([&](mlir::FloatAttr number) { out.Double(number.getValueAsDouble()); })
+      .Case([&](mlir::StringAttr text) { out.String(text.data(), text.size()); })
+      .Case([&](mlir::TypeAttr type) { out.String(format("{}", type.getValue())); })
+      .Case([&](mlir::ArrayAttr list) {
+        out.Vector([&] { llvm::for_each(list, [&](mlir::Attribute item) { write(item, out); }); });
+      })
+      .Case([&](mlir::DictionaryAttr map) {
+        const size_t start = out.StartMap();
+        for (const mlir::NamedAttribute entry : map) {
+          if (!isWritable(entry.getValue())) continue;
+          out.Key(entry.getName().str());
+          write(entry.getValue(), out);
+        }
+        out.EndMap(start);
+      });
+}
+
 } // namespace
+
+std::string writeFlexOptions(mlir::DictionaryAttr options) {
+  flexbuffers::Builder out;
+  write(options, out);
+  out.Finish();
+  return {out.GetBuffer().begin(), out.GetBuffer().end()};
+}
 
 mlir::DictionaryAttr readFlexOptions(llvm::ArrayRef<uint8_t> bytes, mlir::MLIRContext* context) {
   if (bytes.empty()) return mlir::DictionaryAttr::get(context);

@@ -10,7 +10,6 @@ def Tfl_Dialect : Dialect {
   let summary = "What a TFLite file says";
   let dependentDialects = ["::tensmith::hub::HubDialect"];
   let useDefaultTypePrinterParser = 1;
-  let isExtensible = 1;
 }
 
 def Tfl_OtherType : TypeDef<Tfl_Dialect, "Other"> {

@@ -43,4 +43,7 @@ void checkOptions(const Builtin& builtin, mlir::DictionaryAttr attributes);
 /// damaged.
 mlir::DictionaryAttr readFlexOptions(llvm::ArrayRef<uint8_t> bytes, mlir::MLIRContext* context);
 
+/// Its inverse. Types become their names; an attribute that has no such form is left out.
+std::string writeFlexOptions(mlir::DictionaryAttr options);
+
 } // namespace tensmith::tfl

@@ -262,7 +262,11 @@ Values Importer::importOp(mlir::Operation* op, Scope& scope) {
   llvm::erase(inputs, Value());
   const auto types =
       llvm::map_to_vector(op->getResultTypes(), [](mlir::Type type) -> mlir::Type { return hubTypeOf(type); });
-  return hub::OpaqueOp::create(scope.builder.ir, op->getLoc(), types, inputs, kind, reason).getOutputs();
+  auto opaque = hub::OpaqueOp::create(scope.builder.ir, op->getLoc(), types, inputs, kind, reason);
+  // With its options, a custom op can be written again.
+  if (const mlir::Attribute options = op->getAttr(tfl::kCustomOptionsAttribute))
+    opaque->setAttr(tfl::kCustomOptionsAttribute, options);
+  return opaque.getOutputs();
 }
 
 } // namespace tensmith::import::lite

@@ -1,7 +1,29 @@
 // tensmith convert
 #include "commands/Converting.h"
+#include "dialects/tfl/Versions.h"
 
 namespace tensmith::cli {
+
+namespace {
+
+void declareTflite(Flags& flags, exporter::TfliteOptions& options) {
+  const auto setRuntime = [&options](Text name) {
+    try {
+      options.runtime = (tfl::Runtime(name), name);
+    } catch (const Error& error) {
+      throw UsageError(error.what());
+    }
+  };
+  flags.each("--runtime", "litert|micro|VERSION", setRuntime,
+             "Use only the ops that this TFLite runtime has (default: litert)");
+  flags.flag("--allow-flex", options.allowFlex, "Leave ops that no builtin expresses to TensorFlow's kernels");
+  flags.flag("--allow-custom-ops", options.allowCustomOps, "Write such ops as custom ones, whose kernels you provide");
+  flags.flag("--narrow-f64", options.narrowF64, "Turn float64 tensors into float32 ones, inputs and outputs too");
+  flags.flag("--external-buffers", options.externalBuffers,
+             "Store weights after the flatbuffer, as in a model over 2 GB");
+}
+
+} // namespace
 
 void convertAndReport(const ConvertArguments& arguments) {
   try {
@@ -15,6 +37,8 @@ void convertAndReport(const ConvertArguments& arguments) {
   checkQuantization(arguments.quantization);
   driver::QuantizeOptions quantization = arguments.quantization;
   quantization.measure = options.verify;
+  // That version of the op brought a scale for each row.
+  quantization.recipe.perChannelDense &= tfl::Runtime(options.tflite.runtime).has("FULLY_CONNECTED", 12);
   quantization.threads = arguments.options.threads;
   driver::QuantizeReport quantized;
   if (quantization.recipe.scheme != passes::Scheme::None)
@@ -45,6 +69,9 @@ Action declareConvert(Flags& flags) {
   arguments.declareInputs(flags);
   flags.flag(
       "--no-verify", [&options] { options.verify = false; }, "Do not run the model and the result to compare them");
+  flags.flag("--optimize", options.rebuild,
+             "Optimise a model that already has the dialect, instead of copying its ops");
+  declareTflite(flags, options.tflite);
   declareQuantization(flags, arguments.quantization);
   arguments.declareExecution(flags);
   flags.examples({"tensmith convert saved_model -o model.tflite", "tensmith convert model.tflite -o model.mlir"});

@@ -1,0 +1,90 @@
+// Small rewrites of builtins, each of which saves an op.
+#include "dialects/tfl/Dialect.h"
+#include "export/tflite/Steps.h"
+#include "passes/Rewrite.h"
+
+namespace tensmith::exporter::lite {
+namespace {
+
+using mlir::Operation;
+
+constexpr llvm::StringLiteral kActivationOption = "fused_activation_function";
+
+bool is(Operation* op, std::initializer_list<llvm::StringRef> names) {
+  return op != nullptr && mlir::isa<tfl::TflDialect>(op->getDialect()) &&
+         llvm::is_contained(names, tfl::sourceName(op));
+}
+
+/// `op` goes, and the one op that feeds it takes over its name.
+void absorb(Operation* op) {
+  Operation* producer = op->getOperand(0).getDefiningOp();
+  producer->setLoc(mlir::FusedLoc::get(op->getContext(), {producer->getLoc(), op->getLoc()}));
+  op->getResult(0).replaceAllUsesWith(op->getOperand(0));
+  op->erase();
+}
+
+void fuseActivation(const Lowering& lowering, Operation* op) {
+  const Value input = op->getOperand(0);
+  Operation* producer = input.getDefiningOp();
+  const bool takesOne = is(producer, {"ADD", "SUB", "MUL", "DIV", "CONV_2D", "DEPTHWISE_CONV_2D", "CONV_3D",
+                                      "FULLY_CONNECTED", "AVERAGE_POOL_2D", "MAX_POOL_2D"}) ||
+                        (is(producer, {"TRANSPOSE_CONV"}) && lowering.runtime.has("TRANSPOSE_CONV", 4));
+  if (!takesOne || !input.hasOneUse() || input.getType() != op->getResult(0).getType() ||
+      producer->getAttrOfType<mlir::StringAttr>(kActivationOption) != "NONE")
+    return;
+  producer->setAttr(kActivationOption, mlir::StringAttr::get(op->getContext(), tfl::sourceName(op)));
+  absorb(op);
+}
+
+/// Whether a reshape keeps the shape. One with two free sizes might trade them.
+bool keepsShape(Operation* reshape) {
+  const Value input = reshape->getOperand(0), result = reshape->getResult(0);
+  Operation* sizes = reshape->getOperands().back().getDefiningOp();
+  if (is(sizes, {"SHAPE"}) && sizes->getOperand(0) == input) return true;
+  return hub::hasRank(input) && hub::hasRank(result) && hub::shapeOf(input) == hub::shapeOf(result) &&
+         llvm::count(hub::shapeOf(input), kFree) < 2;
+}
+
+/// Whether the op computes on stored integers, and its result has the scale that it should.
+bool ignoresScales(Operation* op) {
+  if (is(op, {"CAST", "ARG_MAX", "ARG_MIN", "SHAPE"})) return true;
+  return is(op, {"MAXIMUM", "MINIMUM", "REDUCE_MAX", "REDUCE_MIN", "SELECT_V2", "TOPK_V2", "GATHER"}) &&
+         hub::isQuantized(op->getResult(0));
+}
+
+/// Stored integers that get a scale have it from the op that makes them.
+void quantizeEarly(Operation* reshape) {
+  Value input = reshape->getOperand(0);
+  const Value result = reshape->getResult(0);
+  if (!keepsShape(reshape) || hub::isQuantized(input) || !hub::isQuantized(result) || !input.hasOneUse() ||
+      !is(input.getDefiningOp(), {"CAST", "MAXIMUM", "MINIMUM", "REDUCE_MAX", "REDUCE_MIN", "SELECT_V2", "TOPK_V2"}))
+    return;
+  input.setType(result.getType());
+  absorb(reshape);
+}
+
+void simplifyReshape(Operation* reshape) {
+  Value result = reshape->getResult(0);
+  if (Operation* inner = reshape->getOperand(0).getDefiningOp(); is(inner, {"RESHAPE"}))
+    reshape->setOperand(0, inner->getOperand(0));
+  const Value input = reshape->getOperand(0);
+  if (!keepsShape(reshape)) return;
+  if (input.getType() == result.getType()) return result.replaceAllUsesWith(input);
+  if (!hub::isQuantized(result))
+    result.replaceUsesWithIf(input, [](mlir::OpOperand& use) { return ignoresScales(use.getOwner()); });
+}
+
+} // namespace
+
+void fuseBuiltins(const Lowering& lowering, mlir::ModuleOp module) {
+  for (Operation* op : passes::opsIn(module))
+    if (is(op, {"RESHAPE"})) quantizeEarly(op);
+  for (Operation* op : passes::opsIn(module)) {
+    if (is(op, {"RESHAPE"}))
+      simplifyReshape(op);
+    else if (is(op, {"RELU", "RELU6", "RELU_N1_TO_1"}))
+      fuseActivation(lowering, op);
+  }
+}
+
+} // namespace tensmith::exporter::lite
