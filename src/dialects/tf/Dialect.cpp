@@ -3,6 +3,7 @@
 #include "dialects/hub/Dialect.h"
 #include "dialects/hub/TableOp.h"
 #include "dialects/tf/Executor.h"
+#include "dialects/tf/ResultNames.h"
 #include "support/Error.h"
 
 #include <mlir/Dialect/Quant/IR/Quant.h>
@@ -65,6 +66,7 @@ TfDialect::TfDialect(mlir::MLIRContext* context)
   registerTableOp(*this, {.name = "CaseRegion", .check = checkBranches});
   registerTableOp(*this, {.name = "WhileRegion", .check = checkLoop});
   registerTableOp(*this, {.name = "Yield", .isTerminator = true});
+  nameResults(*this);
 }
 
 void registerDialects(mlir::DialectRegistry& registry) {

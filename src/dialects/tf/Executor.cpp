@@ -1,6 +1,7 @@
 #include "dialects/tf/Executor.h"
 
 #include "dialects/hub/TableOp.h"
+#include "dialects/tf/ResultNames.h"
 #include "support/Error.h"
 
 #include <mlir/IR/DialectImplementation.h>
@@ -297,6 +298,7 @@ ExecutorDialect::ExecutorDialect(mlir::MLIRContext* context)
   for (const auto& [name, check] : nodes)
     registerTableOp(*this,
                     {.name = name.split('.').second.str(), .check = check, .parse = parseNode, .print = printNode});
+  nameResults(*this);
 }
 
 Type ExecutorDialect::parseType(mlir::DialectAsmParser& parser) const {
