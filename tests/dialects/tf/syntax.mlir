@@ -1,5 +1,5 @@
 // RUN: tensmith opt %s | tensmith opt | FileCheck %s
-// RUN: tensmith opt %s --mlir-print-op-generic | tensmith opt | FileCheck %s
+// RUN: tensmith opt %s --mlir-print-op-generic --mlir-print-debuginfo | tensmith opt | FileCheck %s
 // RUN: tensmith opt %s --emit-bytecode | tensmith opt | FileCheck %s
 
 !handle = tensor<!tf_type.resource<tensor<2x?xf32>>>
