@@ -27,7 +27,7 @@ def nested_loops(tf, x, n):
 
 def loop_in_a_branch(tf, x, n):
     def doubled():
-        return tf.while_loop(lambda y: tf.reduce_sum(y) < 20, lambda y: (y * 2,), (x,), maximum_iterations=n)
+        return tf.while_loop(lambda y: tf.reduce_sum(y) < 20, lambda y: y * 2, (x,), maximum_iterations=n)
 
     return tf.cond(x[0] > 0, lambda: tf.nest.flatten(doubled())[0], lambda: x - 1)
 
@@ -76,7 +76,7 @@ def random_nesting(tf, x, n):
                 new = tf.while_loop(lambda i, *_: i < n, step, (0, a, b))[1:]
             else:
                 new = [tf.sin(a * 0.5 + b + choose.random())]
-            values = [*values, *new]  # noqa: B020
+            values = [*values, *new]
         return values[-1], values[-2]
 
     return [block([x], 3) for _ in range(3)]
@@ -127,10 +127,14 @@ def test_control_flow(tensmith, tf, program, frames):
     tensmith("opt", "regions.mlir", "-tf-region-control-flow-to-functional", "-o", "functions.mlir")
     tensmith("convert", "regions.mlir", "-o", "structured.pb", "--no-verify")
     for written in ["copy.pb", "structured.pb"]:
-        assert_same(session_results(tf, tf.GraphDef.FromString((tensmith.folder / written).read_bytes()), names), expected)
+        assert_same(
+            session_results(tf, tf.GraphDef.FromString((tensmith.folder / written).read_bytes()), names), expected
+        )
     for text in ["graph.mlir", "regions.mlir", "functions.mlir"]:
         printed = tf.mlir.experimental.run_pass_pipeline((tensmith.folder / text).read_text(), "symbol-dce", True)
-        assert_same([tensmith.outputs(tensmith.write("back.mlir", printed), "--engine=reference", **FEEDS[0])], expected[:1])
+        assert_same(
+            [tensmith.outputs(tensmith.write("back.mlir", printed), "--engine=reference", **FEEDS[0])], expected[:1]
+        )
 
 
 def test_text_graph_and_constants_for_tensorflow(tensmith, tf):
@@ -150,7 +154,9 @@ def test_text_graph_and_constants_for_tensorflow(tensmith, tf):
         tensmith("convert", model, "-o", written, "--no-verify", *(f"--output={name}" for name in names))
     copy = text_format.Parse((tensmith.folder / "copy.pbtxt").read_text(), tf.GraphDef())
     assert_same(session_results(tf, copy, names), expected)
-    printed = tf.mlir.experimental.run_pass_pipeline((tensmith.folder / "copy.mlir").read_text(), "tf-standard-pipeline")
+    printed = tf.mlir.experimental.run_pass_pipeline(
+        (tensmith.folder / "copy.mlir").read_text(), "tf-standard-pipeline"
+    )
     assert_same([tensmith.outputs(tensmith.write("back.mlir", printed), **FEEDS[0])], expected[:1])
 
 

@@ -98,14 +98,15 @@ def test_an_unknown_op_can_be_fed_past(tensmith):
 
 
 @pytest.mark.parametrize("copy", ["copy.pb", "copy.mlir"])
-def test_a_cut_keeps_its_names_and_order(tensmith, copy):
+@pytest.mark.parametrize("last", ["split", "x"])
+def test_a_cut_keeps_its_names_and_order(tensmith, copy, last):
     model = graph(tensmith, CHAIN, HALVES, node("sum", "AddV2", "split", "split:1", **FLOAT))
-    outputs = ["y", "sum", "neg", "split"]
+    outputs = ["y", "sum", "neg", last]
     tensmith("convert", model, "-o", copy, "--shape=x=4", "--shape=split:1=2", *(f"--output={o}" for o in outputs))
     assert interface(tensmith, copy)[1] == outputs
     x = np.arange(4, dtype=np.float32)
     got = tensmith.outputs(copy, x=x, **{"split:1": X[:2]})
-    for result, want in zip(got, [x**2, x[:2] + X[:2], -x, x[:2]], strict=True):
+    for result, want in zip(got, [x**2, x[:2] + X[:2], -x, x if last == "x" else x[:2]], strict=True):
         np.testing.assert_array_equal(result, want)
 
 
@@ -122,7 +123,7 @@ def test_functions_count_within_named_outputs(tensmith):
     body = constant("k", "DT_INT32", [], "int_val: 2") + node("top", "TopKV2", "a", "k:output:0", **FLOAT)
     body += node("each", "Unpack", "top:indices:0", num="i: 2", T="type: DT_INT32")
     signature = 'name: "second" input_arg { name: "a" type: DT_FLOAT } output_arg { name: "b" type: DT_INT32 }'
-    function = f'signature {{ {signature} }} {body.replace("node {", "node_def {")}'
+    function = f"signature {{ {signature} }} {body.replace('node {', 'node_def {')}"
     library = f'library {{ function {{ {function} ret {{ key: "b" value: "each:output:1" }} }} }}'
     model = graph(tensmith, library, placeholder("x", 3), node("y", "second", "x"))
     tensmith("convert", model, "-o", "copy.pb")
@@ -133,7 +134,9 @@ def test_an_error_gives_the_line_of_python(tensmith):
     files = 'files: ["main.py", "net.py", "lib/tensorflow/python/framework/ops.py"]'
     frames = " ".join(f"file_line_cols {{ file_index: {index} line: {index + 11} }}" for index in range(3))
     debug = f'debug_info {{ {files} traces {{ key: "y@" value {{ {frames} }} }} }}'
-    model = graph(tensmith, placeholder("x", 3), constant("c", "DT_FLOAT", [2]), node("y", "Mul", "x", "c", **FLOAT), debug)
+    model = graph(
+        tensmith, placeholder("x", 3), constant("c", "DT_FLOAT", [2]), node("y", "Mul", "x", "c", **FLOAT), debug
+    )
     assert tensmith.error("run", model, "--output-dir=o", x=X).startswith("node 'y' (Mul) at net.py:12: ")
 
 
@@ -177,4 +180,6 @@ def test_faulty_graphs(tensmith, cause):
 def test_a_truncated_file(tensmith):
     tensmith("convert", graph(tensmith, CHAIN), "-o", "whole.pb")
     (tensmith.folder / "part.pb").write_bytes((tensmith.folder / "whole.pb").read_bytes()[:50])
-    assert tensmith.error("show", "part.pb") == "'part.pb' (50 bytes) is not a whole GraphDef: it is truncated or damaged"
+    assert (
+        tensmith.error("show", "part.pb") == "'part.pb' (50 bytes) is not a whole GraphDef: it is truncated or damaged"
+    )

@@ -2,6 +2,7 @@
 
 #include "support/Error.h"
 
+#include <mlir/Bytecode/BytecodeOpInterface.h>
 #include <mlir/Interfaces/SideEffectInterfaces.h>
 
 namespace tensmith {
@@ -22,12 +23,22 @@ struct NoEffects : mlir::MemoryEffectOpInterface::FallbackModel<NoEffects> {
 /// The properties of an op are one dictionary, which is null if there are none.
 DictionaryAttr& stored(OpaqueProperties properties) { return *properties.as<DictionaryAttr*>(); }
 
+struct Serializable : mlir::BytecodeOpInterface::FallbackModel<Serializable> {
+  static LogicalResult readProperties(mlir::DialectBytecodeReader& reader, mlir::OperationState& state) {
+    return reader.readOptionalAttribute(state.propertiesAttr);
+  }
+  static void writeProperties(Operation* op, mlir::DialectBytecodeWriter& writer) {
+    writer.writeOptionalAttribute(stored(op->getPropertiesStorage()));
+  }
+};
+
 class Definition : private mlir::SelfOwningTypeID, public OperationName::Impl {
 public:
   Definition(mlir::Dialect& owner, TableOp row)
       : Impl(mlir::StringAttr::get(owner.getContext(), owner.getNamespace() + "." + row.name), &owner,
              SelfOwningTypeID::getTypeID(), mlir::detail::InterfaceMap()),
         row_(std::move(row)) {
+    getInterfaceMap().insertModels<Serializable>();
     if (row_.isPure) getInterfaceMap().insertModels<NoEffects>();
   }
 

@@ -103,7 +103,8 @@ bool hasEffects(Operation* op) {
     return llvm::any_of(op->getRegions(), [](mlir::Region& region) {
       return llvm::any_of(region.getOps(), [](Operation& inner) { return hasEffects(&inner); });
     });
-  if (signature == nullptr) return !mlir::isMemoryEffectFree(op);
+  if (signature == nullptr)
+    return !mlir::isa_and_present<ExecutorDialect>(op->getDialect()) && !mlir::isMemoryEffectFree(op);
   const auto stateless = op->getAttrOfType<mlir::BoolAttr>("is_stateless");
   return signature->effects && !(stateless && stateless.getValue());
 }

@@ -39,7 +39,10 @@ public:
   /// Those that depend on a placeholder, if any do.
   std::vector<int> sinks() const {
     const std::vector<bool> upkeep = following([](const proto::NodeDef& node) { return isUpkeep(node.op()); });
-    const std::vector<bool> fed = following(isPlaceholder);
+    // A missing input may have been one, and must be reported.
+    const auto isMissing = [&](const std::string& input) { return !nodes_.find(Endpoint::parse(input).node); };
+    const std::vector<bool> fed = following(
+        [&](const proto::NodeDef& node) { return isPlaceholder(node) || llvm::any_of(node.input(), isMissing); });
     // Ranks 0 to 2: computed from an input, computed, or a mere source.
     std::array<std::vector<int>, 3> ranks;
     for (int node = 0; node < nodes_.size(); ++node)

@@ -244,12 +244,16 @@ public:
     const std::vector<Place> inputs = placeAll(function_.getArguments(), "inputs", "arg");
     const std::vector<Place> outputs = placeAll(results, "outputs", "result");
     const mlir::ValueRange effects = body_.fetched().drop_front(results.size());
-    for (const auto [argument, place] : llvm::zip(function_.getArguments(), inputs)) addPlaceholder(argument, place);
+
     for (Terminal& terminal : terminals_)
       if (Operation* node = namesake(terminal); node != nullptr && effects.empty()) {
         body_.nameNode(node, terminal.name);
         terminal.isWritten = true;
       }
+    for (const auto [argument, place] : llvm::zip(function_.getArguments(), inputs)) {
+      body_.nameValue(argument, tensorName(terminals_[place.terminal].name, place.port));
+      if (!terminals_[place.terminal].isWritten) addPlaceholder(argument, place);
+    }
     body_.writeNodes();
     for (const Terminal& terminal : terminals_)
       if (!terminal.isWritten) addIdentity(terminal, terminal.sources.empty() ? effects : mlir::ValueRange());
@@ -293,20 +297,25 @@ private:
     terminal.isWritten = terminal.ports.size() == 1 && place.port == 0;
     terminal.sources[place.port] =
         terminal.isWritten ? terminal.name : body_.claim(format("{}/{}", terminal.name, place.port));
-    body_.nameValue(argument, tensorName(terminal.name, place.port));
+
     proto::NodeDef& node = body_.addNode(terminal.sources[place.port], "Placeholder");
     addAttribute(*node.mutable_attr(), "dtype", elementOf(argument));
     addAttribute(*node.mutable_attr(), "shape", tf::ShapeAttr::of(mlir::cast<mlir::TensorType>(argument.getType())));
   }
 
-  /// The node that has the terminal's name and gives just its ports; null if there is none.
+  /// The node that has the terminal's name and gives its outputs; null if there is none. An input among its ports is
+  /// then fed over the node's own value.
   static Operation* namesake(const Terminal& terminal) {
-    Operation* node = terminal.ports.begin()->second.getDefiningOp();
-    if (node == nullptr || hub::nodeName(node->getLoc()) != terminal.name) return nullptr;
-    const auto isOwn = [&](const auto& port) {
-      return port.first < node->getNumResults() && node->getResult(port.first) == port.second;
-    };
-    return llvm::all_of(terminal.ports, isOwn) ? node : nullptr;
+    Operation* node = nullptr;
+    for (const auto& [port, value] : terminal.ports) {
+      const auto result = mlir::dyn_cast<mlir::OpResult>(value);
+      if (!result) continue;
+      if (result.getResultNumber() != port || (node != nullptr && node != result.getOwner())) return nullptr;
+      node = result.getOwner();
+    }
+    const bool fits = node != nullptr && hub::nodeName(node->getLoc()) == terminal.name &&
+                      terminal.ports.rbegin()->first < std::ssize(tf::dataIn(node->getResults()));
+    return fits ? node : nullptr;
   }
 
   /// A session runs only what its fetches need, so the outputs wait for the effects.

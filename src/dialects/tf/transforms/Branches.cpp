@@ -99,6 +99,8 @@ private:
     // A Merge or a ControlTrigger waits for dead nodes too.
     if (is(node, kMerge) || is(node, kControlTrigger)) emitEffects(neededBy(node));
     mlir::IRMapping& mapping = conversion_.mapping;
+    // The pivot of a branch or a loop has no more to do.
+    if (opName(wrappedBy(node)) == "Identity" && node->getResult(0).use_empty()) return;
     if (is(node, kIsland)) {
       for (Operation& op : bodyOf(node).without_terminator()) builder_.clone(op, mapping);
       for (const auto [result, yielded] : llvm::zip(node->getResults(), bodyOf(node).back().getOperands()))

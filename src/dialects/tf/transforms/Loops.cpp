@@ -201,7 +201,9 @@ private:
       if (isInner(result.getDefiningOp())) roots.push_back(result.getDefiningOp());
     const Ops nodes = withAncestors(roots, isInner);
 
-    Operation* graph = createStructural(builder_, location, kGraph, {}, results.getTypes(), true);
+    llvm::SmallVector<mlir::Type> types(results.getTypes());
+    if (region.getRegionNumber() == 0) types = {mlir::RankedTensorType::get({}, plainElementOf(types.front()))};
+    Operation* graph = createStructural(builder_, location, kGraph, {}, types, true);
     create(builder_, location, "Yield", graph->getResults(), {});
     builder_.setInsertionPointToEnd(&bodyOf(graph));
     for (Operation* node : nodes) {
