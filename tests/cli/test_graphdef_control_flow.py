@@ -145,7 +145,7 @@ def test_text_graph_and_constants_for_tensorflow(tensmith, tf):
         weights = np.random.default_rng(0).standard_normal((3, 300)).astype(np.float32)
         with tf.colocate_with(tf.constant(1, name="pruned")):
             tf.matmul(x[None], weights, name="product")
-        tf.dequantize(tf.constant([1, 200], tf.quint8), 0.0, 2.0, name="real")
+        tf.dequantize(tf.constant(np.array([1, 200], tf.quint8.as_numpy_dtype), tf.quint8), 0.0, 2.0, name="real")
         tf.strings.length(tf.gather(['a"\n', "\0\xff", "", "four"], n), name="length")
     names = ["product", "real", "length"]
     expected = session_results(tf, graph.as_graph_def(), names)
