@@ -1,1 +1,1 @@
-tensmith_library(codegen PCH hub LINKS tensmith-emit)
+tensmith_library(codegen PCH hub LINKS tensmith-emit tensmith-runtime)

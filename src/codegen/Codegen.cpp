@@ -2,10 +2,17 @@
 
 #include "codegen/Object.h"
 #include "emit/Program.h"
+#include "runtime/Abi.h"
 #include "support/AtomicFile.h"
 
 namespace tensmith::codegen {
 namespace {
+
+std::string generate(mlir::ModuleOp module, const Target& target, Output output) {
+  ObjectFile object(target);
+  object.add(module, target, runtime::kEntrySymbol);
+  return object.generate(output);
+}
 
 void dump(const Options& options, const plan::Plan& plan, mlir::ModuleOp module, llvm::StringRef function) {
   std::string text;
@@ -18,6 +25,23 @@ void dump(const Options& options, const plan::Plan& plan, mlir::ModuleOp module,
   writeFile(stem + ".s", generate(module, options.target, Output::Assembly));
 }
 
+/// Fills `module`, and gives the program without its object.
+Program emitInto(emit::Module& module, mlir::func::FuncOp function, const Options& options, plan::WeightStore* store) {
+  const plan::Plan plan = plan::makePlan(function, {options.target, options.threads, options.disabled, store});
+  emit::emitProgram(module, plan, options.target, options.profile);
+  if (!options.dumpFolder.empty()) dump(options, plan, *module.ir, function.getName());
+
+  Program program{.weightBytes = plan.weightBytes, .arenaBytes = plan.arenaBytes};
+  for (const plan::Buffer& buffer : plan.buffers)
+    if (buffer.data && store == nullptr) program.weights.push_back({buffer.place, buffer.data});
+  llvm::sort(program.weights, [](const WeightChunk& a, const WeightChunk& b) { return a.offset < b.offset; });
+  for (const plan::Step& step : plan::timedSteps(plan)) {
+    program.kernels.push_back({plan::nameOf(plan.kernels[step.kernel]), step.layers, step.operations, step.integer});
+    llvm::append_range(program.faults, step.faults);
+  }
+  return program;
+}
+
 } // namespace
 
 llvm::ArrayRef<llvm::StringLiteral> optimizationNames() { return plan::kOptimizationNames; }
@@ -25,21 +49,17 @@ llvm::ArrayRef<llvm::StringLiteral> optimizationNames() { return plan::kOptimiza
 bool isCompilable(mlir::Operation* op) { return plan::isCompilable(op); }
 
 Program compile(mlir::func::FuncOp function, const Options& options) {
-  const plan::Plan plan = plan::makePlan(function, {options.target, options.threads, options.disabled});
   emit::Module module;
-  emit::emitProgram(module, plan, options.target, options.profile);
-  if (!options.dumpFolder.empty()) dump(options, plan, *module.ir, function.getName());
+  Program program = emitInto(module, function, options, nullptr);
+  program.object = generate(*module.ir, options.target, Output::Object);
+  return program;
+}
 
-  Program program{.object = generate(*module.ir, options.target, Output::Object),
-                  .weightBytes = plan.weightBytes,
-                  .arenaBytes = plan.arenaBytes};
-  for (const plan::Buffer& buffer : plan.buffers)
-    if (buffer.data) program.weights.push_back({buffer.place, buffer.data});
-  llvm::sort(program.weights, [](const WeightChunk& a, const WeightChunk& b) { return a.offset < b.offset; });
-  for (const plan::Step& step : plan::timedSteps(plan)) {
-    program.kernels.push_back({plan::nameOf(plan.kernels[step.kernel]), step.layers, step.operations, step.integer});
-    llvm::append_range(program.faults, step.faults);
-  }
+Program compileInto(ObjectFile& object, llvm::StringRef entry, plan::WeightStore& store, mlir::func::FuncOp function,
+                    const Options& options) {
+  emit::Module module;
+  Program program = emitInto(module, function, options, &store);
+  object.add(*module.ir, options.target, entry);
   return program;
 }
 

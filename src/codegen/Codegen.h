@@ -11,7 +11,13 @@
 #include <string>
 #include <vector>
 
+namespace tensmith::plan {
+class WeightStore;
+}
+
 namespace tensmith::codegen {
+
+class ObjectFile;
 
 struct Options {
   Target target = Target::host();
@@ -61,6 +67,11 @@ bool isCompilable(mlir::Operation* op);
 
 /// Every op of `function` must be compilable. The function is left as it is.
 Program compile(mlir::func::FuncOp function, const Options& options);
+
+/// The same as one of several programs in `object`, with that name for its entry point and its weights in `store`. The
+/// result has neither an object nor weights.
+Program compileInto(ObjectFile& object, llvm::StringRef entry, plan::WeightStore& store, mlir::func::FuncOp function,
+                    const Options& options);
 
 /// A program without arguments that does nothing but the target's fastest f32 or exact int8 multiply-adds, for
 /// measuring the arithmetic peak. Its one kernel summary counts them.

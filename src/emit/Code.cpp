@@ -32,6 +32,9 @@ Module::Module() {
 
 //===--- Indices and pointers ---===//
 
+Index::Index(const Value& variable)
+    : variable(variable ? variable.code->convert(variable, variable.code->word) : variable) {}
+
 Index operator+(const Index& a, const Index& b) {
   Index sum = a.variable ? a : b;
   if (a.variable && b.variable) sum.variable = a.variable.code->binary(Binary::Add, a.variable, b.variable);
@@ -43,7 +46,7 @@ Index operator*(const Index& a, int64_t factor) {
   Index product = a.constant * factor;
   if (!a.variable || factor == 0) return product;
   Code& code = *a.variable.code;
-  product.variable = factor == 1 ? a.variable : code.binary(Binary::Mul, a.variable, code.integer(DType::I64, factor));
+  product.variable = factor == 1 ? a.variable : code.binary(Binary::Mul, a.variable, code.integer(code.word, factor));
   return product;
 }
 
@@ -52,8 +55,8 @@ std::pair<Index, Index> divide(const Index& index, int64_t divisor) {
   if (!index.variable) return {index.constant / divisor, index.constant % divisor};
   Code& code = *index.variable.code;
   const Value whole = code.valueOf(index);
-  const Value positive = code.binary(Binary::Div, code.bitcast(whole, DType::U64), code.integer(DType::U64, divisor));
-  const Index quotient = code.bitcast(positive, DType::I64);
+  const DType positive = code.word == DType::I64 ? DType::U64 : DType::U32;
+  const Index quotient = code.binary(Binary::Div, code.bitcast(whole, positive), code.integer(positive, divisor));
   return {quotient, Index(whole) + quotient * -divisor};
 }
 
@@ -75,7 +78,7 @@ Pointer Pointer::operator+(const Index& elements) const {
 }
 
 mlir::Value Pointer::address() const {
-  return offset == 0 ? base : code->advance(base, DType::U8, code->integer(DType::I64, offset));
+  return offset == 0 ? base : code->advance(base, DType::U8, code->integer(code->word, offset));
 }
 
 Value Pointer::load(int64_t lanes, int64_t stride) const {
@@ -117,9 +120,10 @@ void Pointer::storeAddress(const Pointer& pointer) const {
 //===--- Functions, types and constants ---===//
 
 Code::Code(mlir::ModuleOp module, const Target& target, llvm::StringRef name, llvm::StringRef parameters, bool exported)
-    : target(target), module_(module), ir_(mlir::OpBuilder::atBlockEnd(module.getBody())), location_(module.getLoc()) {
+    : target(target), word(target.pointerBytes == 8 ? DType::I64 : DType::I32), module_(module),
+      ir_(mlir::OpBuilder::atBlockEnd(module.getBody())), location_(module.getLoc()) {
   llvm::SmallVector<mlir::Type> types;
-  for (const char letter : parameters) types.push_back(letter == 'p' ? pointerType() : ir_.getI64Type());
+  for (const char letter : parameters) types.push_back(letter == 'p' ? pointerType() : typeOf(word, 1));
   const mlir::Type result = exported ? mlir::Type(ir_.getI32Type()) : ll::LLVMVoidType::get(ir_.getContext());
   auto function = ll::LLVMFuncOp::create(ir_, location_, name, ll::LLVMFunctionType::get(result, types),
                                          exported ? ll::Linkage::External : ll::Linkage::Internal);
@@ -129,7 +133,7 @@ Code::Code(mlir::ModuleOp module, const Target& target, llvm::StringRef name, ll
 }
 
 Pointer Code::pointerParameter(unsigned index, DType pointee) { return {this, entry_->getArgument(index), pointee}; }
-Value Code::integerParameter(unsigned index) { return {this, entry_->getArgument(index), DType::I64}; }
+Value Code::integerParameter(unsigned index) { return {this, entry_->getArgument(index), word}; }
 
 void Code::leave(const Value& status) {
   ll::ReturnOp::create(ir_, location_, status ? mlir::ValueRange(status.ir) : mlir::ValueRange());
@@ -173,13 +177,12 @@ Value Code::fromBits(DType type, int64_t bits) {
 }
 
 Value Code::valueOf(const Index& index) {
-  if (!index.variable) return integer(DType::I64, index.constant);
-  return index.constant == 0 ? index.variable
-                             : binary(Binary::Add, index.variable, integer(DType::I64, index.constant));
+  if (!index.variable) return integer(word, index.constant);
+  return index.constant == 0 ? index.variable : binary(Binary::Add, index.variable, integer(word, index.constant));
 }
 
 Pointer Code::stack(DType type, int64_t count) {
-  const mlir::Value size = integer(DType::I64, count).ir;
+  const mlir::Value size = integer(word, count).ir;
   mlir::OpBuilder top(ir_.getContext());
   top.setInsertionPointAfterValue(size);
   return {this, ll::AllocaOp::create(top, location_, pointerType(), typeOf(type, 1), size, target.vectorBytes), type};
@@ -188,11 +191,14 @@ Pointer Code::stack(DType type, int64_t count) {
 Pointer Code::table(llvm::ArrayRef<int64_t> values) {
   const auto count = static_cast<int64_t>(values.size());
   mlir::OpBuilder top = mlir::OpBuilder::atBlockBegin(module_.getBody());
-  const auto content = mlir::DenseElementsAttr::get(mlir::RankedTensorType::get({count}, ir_.getI64Type()), values);
+  const mlir::Type element = typeOf(word, 1);
+  const auto words =
+      llvm::map_to_vector(values, [&](int64_t value) { return llvm::APInt(64, value).trunc(8 * sizeOf(word)); });
+  const auto content = mlir::DenseElementsAttr::get(mlir::RankedTensorType::get({count}, element), words);
   const std::string name = format("table{}", module_.getBody()->getOperations().size());
-  ll::GlobalOp::create(top, location_, ll::LLVMArrayType::get(ir_.getI64Type(), count), true, ll::Linkage::Private,
-                       name, content);
-  return function(name).as(DType::I64);
+  ll::GlobalOp::create(top, location_, ll::LLVMArrayType::get(element, count), true, ll::Linkage::Private, name,
+                       content);
+  return function(name).as(word);
 }
 
 Pointer Code::function(llvm::StringRef name) {
@@ -344,15 +350,22 @@ Value Code::intrinsic(llvm::StringRef name, DType type, int64_t lanes, llvm::Arr
   return {this, call->getResult(0), type, lanes};
 }
 
+void Code::declare(llvm::StringRef name, mlir::Type result, mlir::ValueRange arguments) {
+  if (module_.lookupSymbol(name) != nullptr) return;
+  mlir::OpBuilder top = mlir::OpBuilder::atBlockBegin(module_.getBody());
+  ll::LLVMFuncOp::create(top, location_, name,
+                         ll::LLVMFunctionType::get(result, llvm::to_vector(arguments.getTypes())));
+}
+
 Value Code::library(llvm::StringRef name, llvm::ArrayRef<Value> arguments) {
   const mlir::Type real = arguments.front().ir.getType();
-  auto function = module_.lookupSymbol<ll::LLVMFuncOp>(name);
-  if (!function) {
-    mlir::OpBuilder top = mlir::OpBuilder::atBlockBegin(module_.getBody());
-    const llvm::SmallVector<mlir::Type> parameters(arguments.size(), real);
-    function = ll::LLVMFuncOp::create(top, location_, name, ll::LLVMFunctionType::get(real, parameters));
-  }
-  return {this, ll::CallOp::create(ir_, location_, function, irOf(arguments)).getResult(), arguments.front().type};
+  declare(name, real, irOf(arguments));
+  return {this, ll::CallOp::create(ir_, location_, real, name, irOf(arguments)).getResult(), arguments.front().type};
+}
+
+void Code::callOutside(llvm::StringRef name, llvm::ArrayRef<mlir::Value> arguments) {
+  declare(name, ll::LLVMVoidType::get(ir_.getContext()), arguments);
+  call(name, arguments);
 }
 
 void Code::call(llvm::StringRef name, llvm::ArrayRef<mlir::Value> arguments) {
@@ -410,7 +423,7 @@ Values Code::loop(const Index& begin, const Index& end, Values carried,
   enter(iteration);
   scoped([&] {
     const Values arguments = argumentsOf(iteration);
-    const Index index = Value{this, iteration->addArgument(ir_.getI64Type(), location_), DType::I64};
+    const Index index = Value{this, iteration->addArgument(typeOf(word, 1), location_), word};
     const Values results = body(index, arguments);
     next(valueOf(index + 1), results, false);
   });

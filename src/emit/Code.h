@@ -32,8 +32,8 @@ struct Index {
   Value variable;
   int64_t constant = 0;
 
-  Index(int64_t constant = 0) : constant(constant) {}  // NOLINT(google-explicit-constructor)
-  Index(const Value& variable) : variable(variable) {} // NOLINT(google-explicit-constructor)
+  Index(int64_t constant = 0) : constant(constant) {} // NOLINT(google-explicit-constructor)
+  Index(const Value& variable);                       // NOLINT(google-explicit-constructor)
 };
 
 using Indices = llvm::SmallVector<Index, 6>;
@@ -75,10 +75,12 @@ enum class Relation : uint8_t { Equal, NotEqual, Less, LessEqual, Unordered };
 /// The body of one function.
 class Code {
 public:
-  /// `parameters` spells their types: 'p' for a pointer and 'i' for an i64. An exported function returns an i32.
+  /// `parameters` spells their types: 'p' for a pointer and 'i' for a word. An exported function returns an i32.
   Code(mlir::ModuleOp module, const Target& target, llvm::StringRef name, llvm::StringRef parameters, bool exported);
 
   const Target& target;
+  /// The signed integer that is as wide as a pointer. Every Index has this type.
+  const DType word;
 
   Pointer pointerParameter(unsigned index, DType pointee = DType::U8);
   Value integerParameter(unsigned index);
@@ -92,6 +94,7 @@ public:
   Value valueOf(const Index& index);
   /// Uninitialised memory that lasts as long as the call.
   Pointer stack(DType type, int64_t count);
+  /// Constant words.
   Pointer table(llvm::ArrayRef<int64_t> values);
   Pointer function(llvm::StringRef name);
 
@@ -111,7 +114,8 @@ public:
   /// Calls an LLVM intrinsic, or a function of libm. `lanes` of 0 means no result.
   Value intrinsic(llvm::StringRef name, DType type, int64_t lanes, llvm::ArrayRef<mlir::Value> arguments);
   Value library(llvm::StringRef name, llvm::ArrayRef<Value> arguments);
-  /// Calls a function without a result.
+  /// Calls a function without a result: one that is linked in later, or one of the module.
+  void callOutside(llvm::StringRef name, llvm::ArrayRef<mlir::Value> arguments);
   void call(llvm::StringRef name, llvm::ArrayRef<mlir::Value> arguments);
   void call(const Pointer& callee, llvm::ArrayRef<mlir::Value> arguments);
 
@@ -133,6 +137,7 @@ private:
 
   mlir::Type typeOf(DType type, int64_t lanes);
   mlir::Type pointerType();
+  void declare(llvm::StringRef name, mlir::Type result, mlir::ValueRange arguments);
   Value constant(DType type, int64_t lanes, mlir::TypedAttr element);
   void unify(llvm::ArrayRef<Value*> values);
   mlir::Value advance(mlir::Value base, DType type, const Value& elements);

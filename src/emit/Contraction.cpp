@@ -50,7 +50,7 @@ public:
       }
       return addRun(std::move(partial), input, run);
     });
-    if (points_.size() > 1 && isLong(body_.kernel.expression)) return finishFromMemory(sums);
+    if (points_.size() > 1 && (code_.target.compact || isLong(body_.kernel.expression))) return finishFromMemory(sums);
     for (size_t row = 0; row < points_.size(); ++row) body_.finish(rowOf(sums, row), points_[row], width_);
   }
 
@@ -165,7 +165,8 @@ private:
     };
     const int64_t products = std::ssize(sums);
     const int64_t unrolled =
-        whole * products <= kMostUnrolledProducts && whole <= 12 && (whole < 8 || whole % 4 != 0)
+        code_.target.compact ? 1
+        : whole * products <= kMostUnrolledProducts && whole <= 12 && (whole < 8 || whole % 4 != 0)
             ? std::max<int64_t>(whole, 1)
             : std::min<int64_t>(static_cast<int64_t>(llvm::PowerOf2Ceil(divideUp(kProductsPerIteration, products))), 4);
     sums = code_.loop(0, whole / unrolled, std::move(sums), [&](const Index& iteration, Values partial) {

@@ -4,6 +4,7 @@
 #include "emit/Arithmetic.h"
 #include "emit/Halves.h"
 #include "emit/Integers.h"
+#include "emit/Rounding.h"
 #include "emit/Transcendental.h"
 #include "support/Elements.h"
 #include "support/Error.h"
@@ -60,7 +61,7 @@ Value cast(const Value& x, DType type) {
 
 Value roundToInt(const Value& x) {
   Code& code = *x.code;
-  if (code.target.architecture != Architecture::X86) return code.convert(intrinsic("llvm.roundeven", x), DType::I32);
+  if (code.target.architecture != Architecture::X86) return code.convert(rounded(RoundEven, x), DType::I32);
   // Without AVX, LLVM 22 gives lrint an unaligned memory operand, which faults.
   const bool legacy = !code.target.has("avx");
   return inPieces(x, legacy ? 4 : code.target.lanes(), [&](llvm::ArrayRef<Value> piece) {
@@ -91,10 +92,10 @@ Value onFloats(Fn fn, const Value& x, const Value& y) {
   case Erf: return either(erf, "erf", x);
   case Logistic: return anyLogistic(x);
   case Softplus: return add(atLeast(x, 0), either(log1p, "log1p", either(exp, "exp", negative(magnitude(x)))));
-  case Floor: return intrinsic("llvm.floor", x);
-  case Ceil: return intrinsic("llvm.ceil", x);
-  case RoundEven: return intrinsic("llvm.rint", x);
-  case RoundAway: return intrinsic("llvm.round", x);
+  case Floor:
+  case Ceil:
+  case RoundEven:
+  case RoundAway: return rounded(fn, x);
   case Elu: return select(less(x, 0), either(expm1, "expm1", atMost(x, 0)), x);
   case Gelu:
     if (x.type == DType::F32) return multiply(x, normalBelow(x));
@@ -108,7 +109,7 @@ Value onFloats(Fn fn, const Value& x, const Value& y) {
   case Prelu: return select(less(x, 0), multiply(x, y), x);
   case Div: return quotient(x, y);
   case Rem: return fromLibrary("fmod", {x, y});
-  case FloorDiv: return intrinsic("llvm.floor", quotient(x, y));
+  case FloorDiv: return rounded(Floor, quotient(x, y));
   case FloorMod: return floorRemainder(fromLibrary("fmod", {x, y}), y);
   default: break;
   }

@@ -22,6 +22,8 @@ Value onX86(const std::array<const char*, 3>& names, DType type, const Value& a,
 }
 
 Value wordPairs(const Value& inputs, const Value& weights) {
+  if (inputs.code->target.architecture == Architecture::Wasm)
+    return inputs.code->intrinsic("llvm.wasm.dot", DType::I32, 4, {inputs.ir, weights.ir});
   return onX86({"llvm.x86.sse2.pmadd.wd", "llvm.x86.avx2.pmadd.wd", "llvm.x86.avx512.pmaddw.d.512"}, DType::I32, inputs,
                weights);
 }

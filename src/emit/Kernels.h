@@ -14,5 +14,6 @@ void emitKernel(const Evaluator& body, const plan::Reduction& reduction, const I
 void emitKernel(const Evaluator& body, const plan::Contraction& contraction, const Items& items);
 void emitKernel(const Evaluator& body, const plan::Window& window, const Items& items);
 void emitKernel(const Evaluator& body, const plan::WinogradTransform& transform, const Items& items);
+void emitKernel(const Evaluator& body, const plan::Routine& routine, const Items& items);
 
 } // namespace tensmith::emit

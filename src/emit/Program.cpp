@@ -28,9 +28,9 @@ std::string symbolOf(const plan::Plan& plan, int kernel) {
 void emitKernelFunction(Module& module, const plan::Plan& plan, int index, const Target& target, bool shared) {
   const plan::Kernel& kernel = plan.kernels[index];
   Code code(*module.ir, target, symbolOf(plan, index), "pii", false);
-  const Pointer words = code.pointerParameter(0, DType::I64);
-  const Pointer slots = words.follow(DType::I64);
-  Pointer table = (words + 1).follow(DType::I64) + (words + 2).load();
+  const Pointer words = code.pointerParameter(0, code.word);
+  const Pointer slots = words.follow(code.word);
+  Pointer table = (words + 1).follow(code.word) + (words + 2).load();
   std::vector<Pointer> operands;
   for (const plan::Operand& operand : kernel.operands) {
     operands.push_back(((slots + table.load()).follow() + (table + 1).load()).as(operand.type));
@@ -42,7 +42,7 @@ void emitKernelFunction(Module& module, const plan::Plan& plan, int index, const
   code.leave();
 }
 
-/// Treats denormals as zero until restore(). They would slow a run a hundredfold on some processors.
+/// Treats denormals as zero until restore(). They would slow a run a hundredfold on some x86 and AArch64 processors.
 class FlushedDenormals {
 public:
   explicit FlushedDenormals(Code& code) : code_(code), word_(code.stack(DType::I32, 1)) {
@@ -50,13 +50,15 @@ public:
       code.intrinsic("llvm.x86.sse.stmxcsr", DType::I32, 0, word_.address());
       saved_ = word_.load();
       set(bitOr(saved_, 0x8040));
-    } else {
+    } else if (code.target.architecture == Architecture::AArch64) {
       saved_ = code.intrinsic("llvm.aarch64.get.fpcr", DType::I64, 1, {});
       set(bitOr(saved_, 1 << 24));
     }
   }
 
-  void restore() const { set(saved_); }
+  void restore() const {
+    if (saved_) set(saved_);
+  }
 
 private:
   void set(const Value& mode) const {
@@ -77,7 +79,7 @@ private:
 class Caller {
 public:
   Caller(Code& code, const plan::Plan& plan, const Pointer& slots, const Pointer& table, int64_t position = 0)
-      : code_(code), plan_(plan), words_(code.stack(DType::I64, 3)), position_(position) {
+      : code_(code), plan_(plan), words_(code.stack(code.word, 3)), position_(position) {
     words_.storeAddress(slots);
     (words_ + 1).storeAddress(table);
   }
@@ -86,13 +88,13 @@ public:
 
   /// The argument for the next step.
   mlir::Value argument() const {
-    (words_ + 2).store(code_.integer(DType::I64, position_));
+    (words_ + 2).store(code_.integer(code_.word, position_));
     return words_.address();
   }
 
   void call(const Step& step) const {
-    const Value items = code_.integer(DType::I64, plan_.kernels[step.kernel].items);
-    code_.call(symbolOf(plan_, step.kernel), {argument(), code_.integer(DType::I64, 0).ir, items.ir});
+    const Value items = code_.integer(code_.word, plan_.kernels[step.kernel].items);
+    code_.call(symbolOf(plan_, step.kernel), {argument(), code_.integer(code_.word, 0).ir, items.ir});
   }
 
   void pass(const Step& step) { position_ += 2 * std::ssize(step.addresses); }
@@ -106,7 +108,7 @@ private:
 
 /// A task whose items are the branches among `steps`, which lie between a Fork and its Join. Returns their number.
 int64_t emitFork(Code& code, const plan::Plan& plan, llvm::ArrayRef<Step> steps, int64_t position) {
-  const Pointer words = code.pointerParameter(0, DType::I64);
+  const Pointer words = code.pointerParameter(0, code.word);
   Caller caller(code, plan, words.follow(), (words + 1).follow(), position);
   int64_t branches = 0;
   for (; !steps.empty(); ++branches) {
@@ -129,7 +131,7 @@ public:
   Entry(Module& module, const plan::Plan& plan, const Target& target, bool profile)
       : module_(module), plan_(plan), profile_(profile), code_(*module.ir, target, runtime::kEntrySymbol, "p", true),
         frame_(code_.pointerParameter(0)), denormals_(code_),
-        slots_(code_.stack(DType::I64, kFirstArgumentSlot + plan.argumentCount + plan.resultCount)) {}
+        slots_(code_.stack(code_.word, kFirstArgumentSlot + plan.argumentCount + plan.resultCount)) {}
 
   void emit() {
     (slots_ + kWeightsSlot).storeAddress(field(offsetof(runtime::Frame, weights)));
@@ -159,7 +161,10 @@ public:
   }
 
 private:
-  Pointer field(size_t offset) const { return (frame_ + static_cast<int64_t>(offset)).follow(DType::I64); }
+  /// The offset is that on this machine, where a pointer may have another size.
+  Pointer field(size_t offset) const {
+    return (frame_.as(code_.word) + static_cast<int64_t>(offset / sizeof(void*))).follow(code_.word);
+  }
 
   void copySlots(const Pointer& from, int64_t firstSlot, int64_t count) {
     code_.loop(0, count,
@@ -189,13 +194,13 @@ private:
   void share(const std::string& task, int64_t items, const Caller& caller) {
     code_.call(field(offsetof(runtime::Frame, parallelFor)),
                {field(offsetof(runtime::Frame, pool)).address(), code_.function(task).address(), caller.argument(),
-                code_.integer(DType::I64, items).ir});
+                code_.integer(code_.word, items).ir});
   }
 
   void noteDone() {
     if (profile_)
       code_.call(field(offsetof(runtime::Frame, kernelDone)),
-                 {field(offsetof(runtime::Frame, profiler)).address(), code_.integer(DType::I64, calls_).ir});
+                 {field(offsetof(runtime::Frame, profiler)).address(), code_.integer(code_.word, calls_).ir});
     ++calls_;
   }
 

@@ -108,7 +108,8 @@ private:
         if (isInside(x + pixel, tap)) uses[positionOf(x + pixel, tap)].emplace_back(pixel, tap);
     Values factors(slide_.kernel);
     for (const auto& [position, users] : uses) {
-      const Value value = load(input + position * body_.stride(kernel_.input, static_cast<int64_t>(at_.size())));
+      Value value = load(input + position * body_.stride(kernel_.input, static_cast<int64_t>(at_.size())));
+      if (kernel_.inputZeroPoint != 0) value = subtract(value, static_cast<double>(kernel_.inputZeroPoint));
       for (const auto& [pixel, tap] : users) {
         Value& sum = sums[pixel * vectors + vector];
         if (weights.code != nullptr && !factors[tap]) factors[tap] = load(weights + tap * channels_);

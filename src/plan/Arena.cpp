@@ -1,5 +1,6 @@
 #include "plan/Arena.h"
 
+#include "plan/WeightStore.h"
 #include "runtime/Abi.h"
 
 #include <llvm/ADT/STLExtras.h>
@@ -12,8 +13,8 @@ struct Lifetime {
   int64_t first = -1, last = -1;
 };
 
-int64_t footprint(const Buffer& buffer) {
-  return roundUp(buffer.bytes + (buffer.slack ? Buffer::kSlack : 0), runtime::kRegionAlignment);
+int64_t footprint(const Buffer& buffer, const Target& target) {
+  return roundUp(buffer.bytes + (buffer.slack ? Buffer::kSlack : 0), alignmentFor(target));
 }
 
 std::vector<Lifetime> lifetimesOf(const Plan& plan) {
@@ -64,11 +65,11 @@ std::vector<std::vector<int>> conflictsAmong(std::vector<int> buffers, const std
 }
 
 /// The lowest offset at which `bytes` miss every one of `others` that has a place.
-int64_t lowestGap(const Plan& plan, llvm::ArrayRef<int> others, int64_t bytes) {
+int64_t lowestGap(const Plan& plan, llvm::ArrayRef<int> others, int64_t bytes, const Target& target) {
   llvm::SmallVector<std::pair<int64_t, int64_t>> taken;
   for (const int other : others)
     if (const Buffer& buffer = plan.buffers[other]; buffer.place >= 0)
-      taken.emplace_back(buffer.place, buffer.place + footprint(buffer));
+      taken.emplace_back(buffer.place, buffer.place + footprint(buffer, target));
   llvm::sort(taken);
   int64_t offset = 0;
   for (const auto& [begin, end] : taken) {
@@ -80,19 +81,24 @@ int64_t lowestGap(const Plan& plan, llvm::ArrayRef<int> others, int64_t bytes) {
 
 } // namespace
 
-void placeWeights(Plan& plan) {
+int64_t alignmentFor(const Target& target) { return target.keepsBytes() ? 8 : runtime::kRegionAlignment; }
+
+void placeWeights(Plan& plan, const Settings& settings) {
   for (const Step& step : plan.steps)
     for (const Address& address : step.addresses) {
       Buffer& buffer = plan.buffers[address.buffer];
       if (buffer.region != Buffer::Region::Weights || buffer.place >= 0) continue;
-      buffer.place = plan.weightBytes;
-      plan.weightBytes += footprint(buffer);
+      buffer.place = settings.store != nullptr ? settings.store->place(buffer.data) : plan.weightBytes;
+      plan.weightBytes += footprint(buffer, settings.target);
     }
   for (Buffer& buffer : plan.buffers)
     if (buffer.place < 0) buffer.data = {};
+  if (settings.store != nullptr) settings.store->finishPlan();
 }
 
-void placeScratch(Plan& plan, bool reuse) {
+void placeScratch(Plan& plan, const Settings& settings) {
+  const Target& target = settings.target;
+  const bool reuse = settings.allows(Optimization::ArenaReuse);
   const std::vector<Lifetime> lifetimes = lifetimesOf(plan);
   std::vector<int> order;
   for (const auto& [index, buffer] : llvm::enumerate(plan.buffers))
@@ -102,8 +108,8 @@ void placeScratch(Plan& plan, bool reuse) {
   std::ranges::sort(order, {}, [&](int buffer) { return std::pair(-plan.buffers[buffer].bytes, buffer); });
   for (const int index : order) {
     Buffer& buffer = plan.buffers[index];
-    buffer.place = reuse ? lowestGap(plan, conflicts[index], footprint(buffer)) : plan.arenaBytes;
-    plan.arenaBytes = std::max(plan.arenaBytes, buffer.place + footprint(buffer));
+    buffer.place = reuse ? lowestGap(plan, conflicts[index], footprint(buffer, target), target) : plan.arenaBytes;
+    plan.arenaBytes = std::max(plan.arenaBytes, buffer.place + footprint(buffer, target));
   }
 }
 

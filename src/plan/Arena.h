@@ -6,8 +6,11 @@
 namespace tensmith::plan {
 
 /// Weights lie in the order of their first use, so that a run streams through them.
-void placeWeights(Plan& plan);
-/// With `reuse`, buffers whose lifetimes do not overlap share memory.
-void placeScratch(Plan& plan, bool reuse);
+void placeWeights(Plan& plan, const Settings& settings);
+/// Buffers whose lifetimes do not overlap share memory.
+void placeScratch(Plan& plan, const Settings& settings);
+
+/// Of each buffer. Kernels need only that of an element, but vectors run faster within cache lines.
+int64_t alignmentFor(const Target& target);
 
 } // namespace tensmith::plan

@@ -3,6 +3,7 @@
 #include "dialects/hub/Shapes.h"
 #include "dialects/hub/Types.h"
 #include "plan/Plan.h"
+#include "plan/Routines.h"
 
 namespace tensmith::plan {
 namespace {
@@ -59,7 +60,7 @@ bool isSupported(mlir::Operation* op) {
       .Case<ConstantOp, LookupOp, ReduceOp, ArgReduceOp, SoftmaxOp, ResizeOp, ReshapeOp, BitcastOp, TransposeOp,
             BroadcastOp, SliceOp, ConcatOp, DynamicSliceOp, UpdateSliceOp, GatherOp, GatherNdOp, ScatterNdOp, WhileOp,
             IfOp, YieldOp, CheckOp>([](auto) { return true; })
-      .Default(false);
+      .Default(isRoutine);
 }
 
 bool isCompilableAlone(mlir::Operation* op) {

@@ -25,7 +25,11 @@ public:
     if (factors_.inputZeroPoint != 0) foldZeroPoint();
     if (factors_.bias) kernel_.bias = draft_.add(*factors_.bias);
     arrangeRows();
+    if (constant_) earlier_ = schedule_.earlierLayout(weights_, kernel_.pack);
+    const View source = weights_;
     const double cycles = chooseTiles();
+    if (constant_)
+      schedule_.noteLayout(source, kernel_.pack, {kernel_.alongDepth ? 0 : kernel_.columns.size, packedType()});
     addWeights();
     const int64_t tiles = elementCount(rowAxes().drop_back(kernel_.lineAxes)) * kernel_.rows.total();
     const int64_t length = kernel_.steps() * kernel_.pack;
@@ -82,12 +86,13 @@ private:
     const Target& target = schedule_.target();
     if (kernel_.sum != DType::I32) return;
     if (sizeOf(factors_.input.type) == 1) {
+      if (target.dotProduct < DotProduct::UnsignedQuads) return;
       kernel_.product = target.dotProduct;
       // The 2x2 blocks are half empty for a single row.
       if (target.dotProduct == DotProduct::SignedOctets && elementCount(rowAxes()) == 1)
         kernel_.product = DotProduct::SignedQuads;
       kernel_.pack = kernel_.product == DotProduct::SignedOctets ? 8 : 4;
-    } else if (target.architecture == Architecture::X86 && factors_.input.type == DType::I16 &&
+    } else if (target.hasWordPairs() && factors_.input.type == DType::I16 &&
                (sizeOf(weights_.type) == 1 || weights_.type == DType::I16) &&
                (constant_ || kernel_.depth.count % 2 == 0)) {
       kernel_.product = DotProduct::WordPairs;
@@ -141,7 +146,8 @@ private:
     const Target& target = schedule_.target();
     const bool contiguous = weights_.strides.back() == 1 && (kernel_.taps.empty() || weights_.isDense());
     const bool possible = isFloat(kernel_.sum) && kernel_.depth.stride == 1 && (contiguous || constant_);
-    if (!possible || !prefersDots()) return chooseTile(kernel_, rowAxes(), columnCount(), target);
+    if (!possible || !(earlier_ ? earlier_->width == 0 : prefersDots()))
+      return chooseTile(kernel_, rowAxes(), columnCount(), target, earlier_ ? earlier_->width : 0);
     if (!contiguous) weights_ = scheduleDenseCopy(schedule_, weights_);
     return chooseDotTile(kernel_, rowAxes(), columnCount(), target);
   }
@@ -159,8 +165,10 @@ private:
 
   /// The type in which packed weights lie in memory. With few rows, fetching them costs more than widening them.
   DType packedType() const {
+    if (earlier_) return earlier_->type;
     if (sizeOf(factors_.input.type) == 1 || isFloat(kernel_.sum)) return weights_.type;
-    const bool narrow = sizeOf(weights_.type) == 1 && elementCount(rowAxes()) < kManyRows;
+    const bool narrow =
+        sizeOf(weights_.type) == 1 && (elementCount(rowAxes()) < kManyRows || schedule_.target().compact);
     return kernel_.product == DotProduct::WordPairs && !narrow ? DType::I16 : weights_.type;
   }
 
@@ -224,6 +232,8 @@ private:
   bool constant_;
   Contraction kernel_;
   View weights_;
+  /// How another plan of the same object has packed these weights.
+  std::optional<Layout> earlier_;
 };
 
 } // namespace

@@ -35,10 +35,10 @@ void scheduleDirect(Schedule& schedule, Draft draft, const Convolution& layer) {
   scheduleContraction(schedule, std::move(draft), std::move(factors));
 }
 
-/// [tap...][channel] in the type of the sum.
+/// [tap...][channel], in the type of the sum unless they are to stay narrow.
 View depthwiseWeights(Schedule& schedule, const View& filter, DType sum) {
   const View byTap = filter.withoutAxis(filter.rank() - 1).withAxisMoved(0, filter.rank() - 2);
-  if (!schedule.isConstant(filter)) return scheduleDenseCopy(schedule, byTap);
+  if (!schedule.isConstant(filter) || schedule.target().keepsBytes()) return scheduleDenseCopy(schedule, byTap);
   return schedule.derived(byTap, nameOf(sum).str(), [&] { return reference::convert(schedule.contentOf(byTap), sum); });
 }
 
@@ -63,7 +63,10 @@ void chooseWindowTile(Window& kernel, int64_t width, int64_t channels, const Tar
 }
 
 void scheduleWindow(Schedule& schedule, Draft draft, const Convolution& layer) {
-  Window kernel{.combine = layer.combine, .sum = layer.sum, .lanes = sumLanes(schedule.target(), layer.sum)};
+  Window kernel{.combine = layer.combine,
+                .sum = layer.sum,
+                .inputZeroPoint = layer.inputZeroPoint,
+                .lanes = sumLanes(schedule.target(), layer.sum)};
   kernel.lanes = std::min(kernel.lanes, schedule.target().lanes() * 2);
   kernel.input = draft.add(layer.input.address, layer.input.type, layer.input.strides);
   if (layer.filter) {
@@ -76,8 +79,9 @@ void scheduleWindow(Schedule& schedule, Draft draft, const Convolution& layer) {
     kernel.slides.push_back({axis.input, axis.kernel, axis.stride, axis.dilation, axis.before});
     taps *= axis.kernel;
   }
-  const auto unrolls = [](const hub::WindowAxis& axis) {
-    return axis.kernel <= kMostUnrolledTaps && std::max(axis.before, axis.after) <= kMostBorderPixels * axis.stride;
+  const auto unrolls = [&](const hub::WindowAxis& axis) {
+    return !schedule.target().compact && axis.kernel <= kMostUnrolledTaps &&
+           std::max(axis.before, axis.after) <= kMostBorderPixels * axis.stride;
   };
   if (layer.window.empty() || !unrolls(layer.window.back())) {
     draft.insertAxis(draft.rank() - 1);

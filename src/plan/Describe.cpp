@@ -58,6 +58,10 @@ std::string describe(const Kernel& kernel, const WinogradTransform& transform) {
                 typeOf(kernel, transform.points), toString(kernel.domain));
 }
 
+std::string describe(const Kernel& kernel, const Routine& routine) {
+  return format("{}_{}", routine.name, toString(kernel.domain));
+}
+
 std::string describe(const Plan& plan, const Address& address) {
   const Buffer& buffer = plan.buffers[address.buffer];
   switch (buffer.region) {

@@ -53,7 +53,7 @@ struct Convolution {
 void scheduleConvolution(Schedule& schedule, Draft draft, Convolution convolution);
 
 /// The tile for which Winograd's algorithm is the fastest way, or 0 if it is not.
-int64_t winogradTile(const Schedule& schedule, const Convolution& convolution);
+int64_t winogradTile(Schedule& schedule, const Convolution& convolution);
 void scheduleWinograd(Schedule& schedule, const Draft& draft, const Convolution& convolution, int64_t tile);
 
 } // namespace tensmith::plan

@@ -5,6 +5,7 @@
 #include "target/Target.h"
 
 #include <numbers>
+#include <string>
 #include <variant>
 
 namespace tensmith::plan {
@@ -107,6 +108,8 @@ struct Window {
   int input = -1, weights = -1, bias = -1;
   hub::Fn combine = hub::Fn::Add;
   DType sum = DType::F32;
+  /// Taken off each input as it is loaded.
+  int64_t inputZeroPoint = 0;
   llvm::SmallVector<Slide, 3> slides;
   int64_t lanes = 1;
   /// The register tile: neighbouring outputs along the last spatial axis, and vectors of channels.
@@ -143,11 +146,19 @@ struct WinogradTransform {
   bool operator==(const WinogradTransform&) const = default;
 };
 
+/// A call of runtime/carried/Routines.cpp on dense operands, without an expression.
+struct Routine {
+  std::string name;
+  Shape parameters;
+
+  bool operator==(const Routine&) const = default;
+};
+
 struct Kernel {
   Shape domain;
   std::vector<Operand> operands;
   Expression expression;
-  std::variant<Map, Reduction, Contraction, Window, WinogradTransform> family;
+  std::variant<Map, Reduction, Contraction, Window, WinogradTransform, Routine> family;
   /// The independent pieces of work, which threads share out.
   int64_t items = 1;
 

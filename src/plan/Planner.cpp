@@ -4,6 +4,7 @@
 #include "dialects/hub/Types.h"
 #include "plan/Families.h"
 #include "plan/Pointwise.h"
+#include "plan/Routines.h"
 #include "plan/rewrites/Rewrites.h"
 
 #include <mlir/Transforms/RegionUtils.h>
@@ -41,7 +42,7 @@ public:
         llvm::TypeSwitch<mlir::Operation*>(group.anchor)
             .Case<LookupOp, ConvOp, PoolOp, DenseOp, MatmulOp, ReduceOp>([&](auto op) { plan(op, group); })
             .Case<ConcatOp, UpdateSliceOp, ScatterNdOp, WhileOp, IfOp, CheckOp>([&](auto op) { plan(op); })
-            .Default([](mlir::Operation* op) { fail("{} cannot be compiled", describeNode(op)); });
+            .Default([&](mlir::Operation* op) { planRoutine(op); });
     }
     placement_.advanceTo(static_cast<int>(grouping_.groups().size()));
     schedule_.layers.clear();
@@ -165,6 +166,14 @@ private:
       scheduleCopy(schedule_, piece, whole.sliced(op.getAxis(), start, piece.shape[op.getAxis()]));
       start += piece.shape[op.getAxis()];
     }
+  }
+
+  void planRoutine(mlir::Operation* op) {
+    if (!isRoutine(op)) fail("{} cannot be compiled", describeNode(op));
+    const auto operands = llvm::map_to_vector(op->getOperands(), [&](mlir::Value value) { return viewOf(value); });
+    const auto results =
+        llvm::map_to_vector(op->getResults(), [&](mlir::Value value) { return placement_.allocate(value); });
+    scheduleRoutine(schedule_, op, operands, results);
   }
 
   /// The op writes `updates` into its first operand.

@@ -11,6 +11,11 @@ namespace {
 /// Handing work to spinning threads and collecting it costs about a thousand cycles, and moves data between caches.
 constexpr int64_t kLeastParallelCycles = 12000;
 
+std::string describeWithinBuffer(const View& view) {
+  return format("{} {} {} {}", view.address.offset, tensmith::nameOf(view.type), tensmith::toString(view.shape),
+                tensmith::toString(view.strides));
+}
+
 } // namespace
 
 View Schedule::add(Buffer buffer, DType type, ShapeRef shape) {
@@ -32,11 +37,23 @@ View Schedule::constant(const Tensor& tensor) {
 }
 
 View Schedule::derived(const View& source, const std::string& recipe, llvm::function_ref<Tensor()> make) {
-  const std::string key =
-      format("{} {} {} {} {} {}", source.address.buffer, source.address.offset, tensmith::nameOf(source.type),
-             tensmith::toString(source.shape), tensmith::toString(source.strides), recipe);
+  const std::string key = format("{} {} {}", source.address.buffer, describeWithinBuffer(source), recipe);
   if (!derived_.contains(key)) derived_[key] = constant(make());
   return derived_[key];
+}
+
+std::string Schedule::layoutKey(const View& weights, int64_t pack) {
+  const auto [hash, isNew] = hashes_.try_emplace(weights.address.buffer);
+  if (isNew) hash->second = hashOf(bufferOf(weights).data);
+  return format("{} {} {}", hash->second, describeWithinBuffer(weights), pack);
+}
+
+std::optional<Layout> Schedule::earlierLayout(const View& weights, int64_t pack) {
+  return settings.store != nullptr ? settings.store->earlierLayout(layoutKey(weights, pack)) : std::nullopt;
+}
+
+void Schedule::noteLayout(const View& weights, int64_t pack, Layout layout) {
+  if (settings.store != nullptr) settings.store->noteLayout(layoutKey(weights, pack), layout);
 }
 
 bool Schedule::allowOverread(const View& view) {
@@ -66,8 +83,8 @@ Plan Schedule::finish(int64_t argumentCount, int64_t resultCount) {
   plan_.argumentCount = argumentCount;
   plan_.resultCount = resultCount;
   shareKernels(plan_);
-  placeWeights(plan_);
-  placeScratch(plan_, settings.allows(Optimization::ArenaReuse));
+  placeWeights(plan_, settings);
+  placeScratch(plan_, settings);
   return std::move(plan_);
 }
 

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "plan/Draft.h"
+#include "plan/WeightStore.h"
 
 #include <llvm/ADT/StringMap.h>
 
@@ -22,6 +23,10 @@ public:
   View constant(const Tensor& tensor);
   /// The constant that `make` derives from the constant `source`, made once for each `recipe`.
   View derived(const View& source, const std::string& recipe, llvm::function_ref<Tensor()> make);
+
+  /// See WeightStore. `pack` tells apart the uses of one constant that cannot have the same layout.
+  std::optional<Layout> earlierLayout(const View& weights, int64_t pack);
+  void noteLayout(const View& weights, int64_t pack, Layout layout);
 
   const Buffer& bufferOf(const View& view) const { return plan_.buffers[view.address.buffer]; }
   bool isConstant(const View& view) const { return bufferOf(view).region == Buffer::Region::Weights; }
@@ -44,12 +49,14 @@ public:
 
 private:
   View add(Buffer buffer, DType type, ShapeRef shape);
+  std::string layoutKey(const View& weights, int64_t pack);
 
   Plan plan_;
   bool forked_ = false;
 
   std::map<std::pair<const void*, int64_t>, int> constants_;
   llvm::StringMap<View> derived_;
+  std::map<int, uint64_t> hashes_;
 };
 
 } // namespace tensmith::plan

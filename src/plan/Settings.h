@@ -9,6 +9,8 @@
 
 namespace tensmith::plan {
 
+class WeightStore;
+
 enum class Optimization : uint8_t {
   Fusion,
   Views,
@@ -29,6 +31,8 @@ struct Settings {
   Target target;
   int64_t threads = 1;
   std::set<std::string> disabled;
+  /// Null for a plan that has its weights to itself.
+  WeightStore* store = nullptr;
 
   bool allows(Optimization optimization) const {
     return !disabled.contains(kOptimizationNames[static_cast<size_t>(optimization)].str());

@@ -17,7 +17,7 @@ struct TileModel {
     if (inBlocks()) rows = divideUp(rows, 2), vectors *= 2;
     const bool fused = isFloat(contraction.sum) ? target.fusedMultiplyAdd : contraction.pack > 2;
     // With one vector, each input register becomes a sum, and the allocator needs room to move them about.
-    if (vectors == 1) return rows + 6 <= target.vectorRegisters;
+    if (vectors == 1 && !target.isScalar()) return rows + 6 <= target.vectorRegisters;
     // The shorter side stays in registers while the other streams past it.
     return rows * vectors + std::min(rows, vectors) + (fused ? 1 : 2) <= target.vectorRegisters;
   }
@@ -42,7 +42,7 @@ double sumOver(const Pieces& pieces, llvm::function_ref<double(int64_t)> cost) {
 
 } // namespace
 
-double chooseTile(Contraction& contraction, ShapeRef rowAxes, int64_t columns, const Target& target) {
+double chooseTile(Contraction& contraction, ShapeRef rowAxes, int64_t columns, const Target& target, int64_t width) {
   const TileModel model{contraction, target};
   const int64_t lanes = sumLanes(target, contraction.sum);
   double best = std::numeric_limits<double>::infinity();
@@ -53,14 +53,17 @@ double chooseTile(Contraction& contraction, ShapeRef rowAxes, int64_t columns, c
     for (int64_t height = 1; height <= std::min(length, scattered ? kMostScatteredRows : kMostRows); ++height)
       for (int64_t vectors = 1; vectors <= std::min<int64_t>(divideUp(columns, lanes), 8); ++vectors) {
         if (!model.fitsRegisters(height, vectors)) break;
+        if (width > 0 && std::min(vectors * lanes, columns) != std::min(width, columns)) continue;
         const Pieces rows = Pieces::balanced(length, height);
         const Pieces panels = Pieces::of(columns, vectors * lanes);
         const double cycles =
             lines * sumOver(rows, [&](int64_t rowCount) {
-              return sumOver(panels, [&](int64_t width) { return model.cycles(rowCount, width, scattered); });
+              return sumOver(panels, [&](int64_t size) { return model.cycles(rowCount, size, scattered); });
             });
         // Each further shape of tile is more code to compile and to fetch.
-        const double cost = cycles * (1 + (rows.tailCount > 0 ? 0.002 : 0) + (panels.tailCount > 0 ? 0.004 : 0));
+        const double perShape = target.compact ? 0.2 : 0.002;
+        const double cost =
+            cycles * (1 + (rows.tailCount > 0 ? perShape : 0) + (panels.tailCount > 0 ? 2 * perShape : 0));
         if (cost >= best) continue;
         best = cost;
         contraction.lineAxes = static_cast<int64_t>(lineAxes);
@@ -68,7 +71,7 @@ double chooseTile(Contraction& contraction, ShapeRef rowAxes, int64_t columns, c
         contraction.columns = panels;
       }
   }
-  return best;
+  return std::isinf(best) ? chooseTile(contraction, rowAxes, columns, target) : best;
 }
 
 double chooseDotTile(Contraction& contraction, ShapeRef rowAxes, int64_t columns, const Target& target) {
@@ -94,8 +97,10 @@ void chooseBlocks(Contraction& contraction, int64_t tiles, int64_t rowBytes, int
   const int64_t fitting = std::clamp<int64_t>(room / (rowBytes * contraction.rows.size), 4, cached ? 8 : tiles + 4);
   const bool whole = tiles * rowBytes * contraction.rows.size <= target.level2Bytes / 2 && tiles <= 40;
   contraction.blockTiles = whole ? tiles : Pieces::balanced(tiles, fitting).size;
+  const bool hasPrefetch =
+      !target.compact && (target.architecture == Architecture::X86 || target.architecture == Architecture::AArch64);
   // For a single tile there is no work to hide a fetch behind, and the extra requests cost a third of the bandwidth.
-  contraction.prefetch = tiles > 1 && (whole || !cached) && weightBytes >= target.level1Bytes / 2;
+  contraction.prefetch = hasPrefetch && tiles > 1 && (whole || !cached) && weightBytes >= target.level1Bytes / 2;
 }
 
 } // namespace tensmith::plan

@@ -14,7 +14,8 @@ inline constexpr double kStreamedBytesPerCycle = 5;
 inline int64_t sumLanes(const Target& target, DType sum) { return target.vectorBytes / sizeOf(sum); }
 
 /// Sets the contraction's rows, columns and lineAxes for these row axes and columns. Returns the cycles that it takes.
-double chooseTile(Contraction& contraction, ShapeRef rowAxes, int64_t columns, const Target& target);
+/// With a `width`, panels have that many columns if the registers allow it.
+double chooseTile(Contraction& contraction, ShapeRef rowAxes, int64_t columns, const Target& target, int64_t width = 0);
 
 /// The cycles of the product with vectors along the depth, which it sets up.
 double chooseDotTile(Contraction& contraction, ShapeRef rowAxes, int64_t columns, const Target& target);

@@ -29,7 +29,7 @@ int64_t pointsOf(int64_t tile) { return (tile + 2) * (tile + 2); }
 
 /// Weights stream in while the arithmetic goes on, though not for free.
 double productCycles(const Sizes& sizes, int64_t rows, int64_t depth, const Target& target) {
-  const bool pairs = isInteger(sizes.sum) && target.architecture == Architecture::X86;
+  const bool pairs = isInteger(sizes.sum) && target.hasWordPairs();
   Contraction product{.sum = sizes.sum,
                       .depth = {depth, 1},
                       .product = pairs ? DotProduct::WordPairs : DotProduct::None,
@@ -128,7 +128,7 @@ std::vector<Band> bandsOf(const Sizes& sizes, int64_t tile, int64_t mostTiles) {
 
 } // namespace
 
-int64_t winogradTile(const Schedule& schedule, const Convolution& convolution) {
+int64_t winogradTile(Schedule& schedule, const Convolution& convolution) {
   const auto suits = [](const hub::WindowAxis& axis) {
     return axis.kernel == 3 && axis.stride == 1 && axis.dilation == 1;
   };
@@ -137,15 +137,17 @@ int64_t winogradTile(const Schedule& schedule, const Convolution& convolution) {
     return 0;
   const Sizes sizes(convolution);
   const Target& target = schedule.target();
-  if (std::min(sizes.channels, sizes.outputs) < target.lanes()) return 0;
+  if (target.keepsBytes() || std::min(sizes.channels, sizes.outputs) < target.lanes()) return 0;
+  const std::optional<Layout> earlier = schedule.earlierLayout(*convolution.filter, 0);
   double best = 0.9 * productCycles(sizes, sizes.batch * sizes.height * sizes.width, 9 * sizes.channels, target);
   int64_t chosen = 0;
   for (const int64_t tile : {2, 4}) {
     if (std::min({sizes.height, sizes.width, sizes.sum == DType::F32 ? tile : convolution.largestExactTile}) < tile)
       continue;
     const double cycles = winogradCycles(sizes, tile, target);
-    if (cycles < best) best = cycles, chosen = tile;
+    if (earlier ? tile == earlier->width : cycles < best) best = cycles, chosen = tile;
   }
+  schedule.noteLayout(*convolution.filter, 0, {chosen, sizes.factor});
   return chosen;
 }
 

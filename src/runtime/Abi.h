@@ -1,12 +1,14 @@
 // The calling convention of generated code.
 #pragma once
 
-#include <cstdint>
+#include <stdint.h>
 
 namespace tensmith::runtime {
 
 /// Does the items [begin, end) of one kernel.
-using Task = void (*)(void* arguments, int64_t begin, int64_t end);
+using Task = void (*)(void* arguments, intptr_t begin, intptr_t end);
+/// Covers [0, count) with calls of `task`, and returns when all have.
+using ParallelFor = void (*)(void* pool, Task task, void* arguments, intptr_t count);
 
 /// Everything that one run touches. Generated code reads it as an array of pointers, so the order is fixed.
 struct Frame {
@@ -17,12 +19,11 @@ struct Frame {
   /// buffer, except that a carried argument and its result (hub::kCarriedAttribute) must be the same one.
   void* const* arguments;
   void* const* results;
-  /// Only for code compiled for several threads: covers [0, count) with calls of `task`, and returns when all have.
-  /// Its threads must flush denormals as the calling one does.
-  void (*parallelFor)(void* pool, Task task, void* arguments, int64_t count);
+  /// Only for code compiled for several threads, which must flush denormals as the calling one does.
+  ParallelFor parallelFor;
   void* pool;
   /// Only for code compiled for profiling: called after each kernel, with that kernel's index.
-  void (*kernelDone)(void* profiler, int64_t kernel);
+  void (*kernelDone)(void* profiler, intptr_t kernel);
   void* profiler;
 };
 
@@ -31,5 +32,8 @@ inline constexpr int64_t kRegionAlignment = 64;
 /// Returns 0, or one more than the index of the fault that stopped the run.
 using Entry = int32_t (*)(const Frame* frame);
 inline constexpr const char* kEntrySymbol = "tensmith_entry";
+
+/// Does a whole op that has no kernel family; see carried/Routines.cpp.
+using Routine = void (*)(void* const* operands, const intptr_t* parameters);
 
 } // namespace tensmith::runtime

@@ -1,9 +1,9 @@
 tensmith_unit_tests(codegen PCH hub LINKS tensmith-driver)
 target_compile_definitions(codegen-tests PRIVATE TENSMITH_LLVM_BIN="${TENSMITH_LLVM_ROOT}/bin"
-                                                 TENSMITH_GUEST="${CMAKE_CURRENT_SOURCE_DIR}/guest/Runner.c")
-# The quick loop checks the host's code. The other instruction sets run as two tests, so that they share the cores.
-set_tests_properties(codegen PROPERTIES ENVIRONMENT "GTEST_FILTER=-*/x86_*:*/arm_*")
-foreach(family x86 arm)
+                                                 TENSMITH_GUEST="${CMAKE_CURRENT_SOURCE_DIR}/guest")
+# The quick loop checks the host's code. The other instruction sets run as three tests, so that they share the cores.
+set_tests_properties(codegen PROPERTIES ENVIRONMENT "GTEST_FILTER=-*/x86_*:*/arm_*:*/other_*")
+foreach(family x86 arm other)
   add_test(NAME codegen-${family} COMMAND codegen-tests --gtest_brief=1 --gtest_filter=*/${family}_*)
   set_tests_properties(codegen-${family} PROPERTIES LABELS slow)
 endforeach()

@@ -82,8 +82,8 @@ TEST_P(Sweep, WinogradAtEveryEdgeOfTilesAndBands) {
   conv({3, 8, 8, 64}, 64, kSame);
   conv({1, 3, 31, 64}, 96, kSame);
   const Program program = check();
-  EXPECT_TRUE(hasKernel(program, "winograd4"));
-  EXPECT_TRUE(hasKernel(program, "winograd2"));
+  EXPECT_NE(hasKernel(program, "winograd4"), options.target.keepsBytes());
+  EXPECT_NE(hasKernel(program, "winograd2"), options.target.keepsBytes());
 }
 
 TEST_P(Sweep, IntegerWinogradIsExact) {
@@ -97,6 +97,10 @@ TEST_P(Sweep, IntegerWinogradIsExact) {
   for (const int64_t channels : {114, 115})
     conv(random(I8, {1, 12, 12, channels}, {{127, 127}}), random(I8, {32, 3, 3, channels}, {{-128, -128}}));
   const Program program = check();
+  if (options.target.keepsBytes()) {
+    EXPECT_FALSE(hasKernel(program, "winograd"));
+    return;
+  }
   EXPECT_EQ(hasKernel(program, "winograd4in_i16"), options.target.dotProduct < DotProduct::UnsignedQuads);
   EXPECT_TRUE(hasKernel(program, "winograd2in_i16"));
 }

@@ -20,8 +20,8 @@ void execute(llvm::ArrayRef<llvm::StringRef> command, llvm::ArrayRef<std::option
 /// See guest/Runner.c.
 class Image {
 public:
-  explicit Image(int64_t pointers) {
-    reserve(8 * (2 + pointers));
+  Image(int64_t pointers, int64_t wordBytes) : wordBytes_(wordBytes) {
+    reserve(wordBytes * (2 + pointers));
     setWord(1, pointers);
   }
 
@@ -39,22 +39,41 @@ public:
   std::vector<std::byte> bytes;
 
 private:
-  void setWord(int64_t index, int64_t value) { std::memcpy(bytes.data() + 8 * index, &value, 8); }
+  void setWord(int64_t index, int64_t value) { std::memcpy(bytes.data() + wordBytes_ * index, &value, wordBytes_); }
+
+  int64_t wordBytes_;
 };
+
+/// Links the object, and gives the command that runs it.
+std::vector<std::string> prepare(const std::string& object, const Target& target, const TemporaryFolder& folder) {
+  const std::string tools = TENSMITH_LLVM_BIN, guest = TENSMITH_GUEST, linked = folder / "program";
+  if (target.architecture == Architecture::Wasm) {
+    execute({tools + "/wasm-ld", "--no-entry", "--export=tensmith_entry", object, "-o", linked});
+    return {"node", guest + "/runner.mjs", linked};
+  }
+  const std::string architecture = llvm::StringRef(target.triple).split('-').first.str();
+  const std::string runner = folder / (architecture + ".o");
+  if (!std::filesystem::exists(runner))
+    execute({tools + "/clang", "--target=" + target.triple, "-O1", "-ffreestanding", "-c", guest + "/Runner.c", "-o",
+             runner});
+  execute({tools + "/ld.lld", runner, object, "-o", linked});
+  if (target.architecture == Architecture::AArch64) return {"qemu-aarch64", "-cpu", "max", linked};
+  return {"qemu-" + architecture, linked};
+}
 
 } // namespace
 
-std::vector<Tensor> emulate(const Program& program, const loader::Interface& interface,
+std::vector<Tensor> emulate(const Program& program, const Target& target, const loader::Interface& interface,
                             llvm::ArrayRef<Tensor> arguments) {
-  const int64_t firstArgument = sizeof(runtime::Frame) / 8;
+  const int64_t firstArgument = sizeof(runtime::Frame) / sizeof(void*);
   const int64_t firstResult = firstArgument + std::ssize(arguments);
-  Image image(firstResult + std::ssize(interface.results));
+  Image image(firstResult + std::ssize(interface.results), target.pointerBytes);
   const int64_t weights = image.reserve(program.weightBytes, std::byte{0});
   for (const WeightChunk& chunk : program.weights) image.put(weights + chunk.offset, chunk.data);
   image.setPointer(0, weights);
   image.setPointer(1, image.reserve(program.arenaBytes));
-  image.setPointer(2, 8 * (2 + firstArgument));
-  image.setPointer(3, 8 * (2 + firstResult));
+  image.setPointer(2, target.pointerBytes * (2 + firstArgument));
+  image.setPointer(3, target.pointerBytes * (2 + firstResult));
   std::vector<Tensor> results;
   std::vector<int64_t> places;
   for (const TensorType& type : interface.results) {
@@ -69,16 +88,11 @@ std::vector<Tensor> emulate(const Program& program, const loader::Interface& int
   }
 
   static const TemporaryFolder folder;
-  const std::string runner = folder / "runner.o", object = folder / "program.o", linked = folder / "program";
-  const std::string before = folder / "before", after = folder / "after";
-  if (!std::filesystem::exists(runner))
-    execute({std::string(TENSMITH_LLVM_BIN) + "/clang", "--target=aarch64-linux-gnu", "-O1", "-ffreestanding", "-c",
-             TENSMITH_GUEST, "-o", runner});
+  const std::string object = folder / "program.o", before = folder / "before", after = folder / "after";
   writeFile(object, program.object);
   writeFile(before, image.bytes);
   std::filesystem::remove(after);
-  execute({std::string(TENSMITH_LLVM_BIN) + "/ld.lld", runner, object, "-o", linked});
-  execute({"qemu-aarch64", "-cpu", "max", linked}, {before, after, std::nullopt});
+  execute(llvm::to_vector_of<llvm::StringRef>(prepare(object, target, folder)), {before, after, std::nullopt});
 
   const auto output = MappedFile::open(after);
   if (const int status = static_cast<int>(output->bytes()[0])) throw Error(program.faults.at(status - 1));

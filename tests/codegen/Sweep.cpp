@@ -7,10 +7,18 @@
 namespace tensmith::codegen {
 namespace {
 
-constexpr std::array kTargets = {"host", "x86_sse2", "x86_avx512", "x86_vnni", "arm_neon", "arm_dotprod", "arm_i8mm"};
+constexpr std::array kTargets = {"host",        "x86_sse2", "x86_avx512",    "x86_vnni",    "arm_neon",
+                                 "arm_dotprod", "arm_i8mm", "other_compact", "other_riscv", "other_wasm"};
 
 Target targetNamed(llvm::StringRef name) {
   if (name == "host") return Target::host();
+  if (name == "other_riscv") return Target::named("riscv64-linux-gnu", "generic-rv64", "+m,+a,+f,+d,+c");
+  if (name == "other_wasm") return Target::named("wasm32", "generic", "+simd128");
+  if (name == "other_compact") {
+    Target host = Target::host();
+    host.compact = true;
+    return host;
+  }
   const llvm::StringMap<const char*> processors = {{"x86_sse2", "x86-64"},         {"x86_avx512", "cascadelake"},
                                                    {"x86_vnni", "alderlake"},      {"arm_neon", "cortex-a53"},
                                                    {"arm_dotprod", "neoverse-n1"}, {"arm_i8mm", "neoverse-v1"}};
@@ -117,7 +125,7 @@ void Sweep::finishFunction() {
 
 std::vector<Tensor> Sweep::runCompiled(const Program& program) {
   const loader::Interface interface = loader::Interface::of(function_);
-  if (!options.target.missingOnHost().empty()) return emulate(program, interface, arguments_);
+  if (!options.target.missingOnHost().empty()) return emulate(program, options.target, interface, arguments_);
   const auto pool = options.threads > 1 ? std::make_shared<runtime::ThreadPool>(options.threads) : nullptr;
   return loader::Executable(program, interface, {.pool = pool, .guarded = true}).call(arguments_);
 }

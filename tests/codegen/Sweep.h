@@ -16,7 +16,7 @@ using hub::Reduce;
 using mlir::Value;
 using enum DType;
 
-/// The parameter names the target. x86 code runs here between guard pages, and AArch64 code under QEMU. Where this
+/// The parameter names the target. x86 code runs here between guard pages, and other code in an emulator. Where this
 /// processor lacks AVX-512 or VNNI, the plan and the emitters for them run on narrower instructions, and the real
 /// instructions are only compiled.
 class Sweep : public testing::TestWithParam<const char*> {

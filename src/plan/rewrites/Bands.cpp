@@ -50,8 +50,8 @@ bool isLocal(mlir::Operation* op, const Settings& settings) {
   if (!conv) return true;
   // Winograd's algorithm has bands of its own.
   const ShapeRef filter = shapeOf(conv.getFilter());
-  const bool winograd =
-      filter[1] == 3 && filter[2] == 3 && axis.stride == 1 && filter[3] >= settings.target.lanes() && !batched;
+  const bool winograd = filter[1] == 3 && filter[2] == 3 && axis.stride == 1 && filter[3] >= settings.target.lanes() &&
+                        !batched && !settings.target.keepsBytes();
   return !winograd && isConstant(conv.getFilter());
 }
 

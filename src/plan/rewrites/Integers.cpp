@@ -122,13 +122,14 @@ int64_t largestExactTile(const IntegerProduct& product) {
   return bytes && bound < 0x1p25 ? 4 : bound < 0x1p29 ? 2 : 0;
 }
 
-/// The type of input that the target's 8-bit dot product takes, if it has one and the weights suit it.
+/// The 8-bit type in which the input can stay, if the target wants that and the weights suit it.
 std::optional<DType> byteInputFor(const IntegerProduct& product, const Target& target) {
   const DType type = dtypeOf(product.input);
   const bool suits = sizeOf(type) == 1 && product.sum() == DType::I32 && dtypeOf(product.weights) == DType::I8 &&
                      isConstant(product.weights) && (!product.bias || isConstant(product.bias)) &&
                      product.zeroPoint >= minimumOf(type) && product.zeroPoint <= maximumOf(type);
-  if (!suits || target.dotProduct < DotProduct::UnsignedQuads) return std::nullopt;
+  if (!suits) return std::nullopt;
+  if (target.dotProduct < DotProduct::UnsignedQuads) return target.keepsBytes() ? std::optional(type) : std::nullopt;
   return target.dotProduct == DotProduct::UnsignedQuads ? DType::U8 : DType::I8;
 }
 
@@ -161,6 +162,7 @@ mlir::Value widenFactors(Builder& builder, mlir::Operation* op, const Settings& 
   if (product.op == nullptr) return {};
   auto conv = mlir::dyn_cast<ConvOp>(op);
   const bool depthwise = conv && isDepthwise(conv);
+  if (depthwise && settings.target.keepsBytes()) return {};
   if (depthwise && product.sum() == DType::I32)
     if (const mlir::Value sums = depthwiseInFloats(builder, product)) return sums;
   if (const std::optional<DType> type = depthwise ? std::nullopt : byteInputFor(product, settings.target)) {
