@@ -77,6 +77,7 @@ std::vector<Comparison::Row> compareOutputs(Model& first, const Selection& ofFir
 }
 
 std::vector<std::string> layersOf(Model& model, const Selection& selection) {
+  if (model.compiler().source().library() != nullptr) return {};
   return passes::labelsOf(passes::entryOf(model.compiler().source().module(selection)->get(), selection.signature));
 }
 

@@ -72,7 +72,7 @@ void Compiler::start() {
               .threads = options_.threads,
               .profile = options_.profile,
               .disabled = options_.disabled};
-  if (options_.engine != Engine::Jit) return;
+  if (options_.engine != Engine::Jit || source_.library() != nullptr) return;
   loading_ = {std::make_shared<runtime::ThreadPool>(options_.threads), options_.guarded};
   // A dump needs every step to be taken.
   if (!options_.cache || !options_.dumpFolder.empty()) return;

@@ -8,21 +8,6 @@
 namespace tensmith::driver {
 namespace {
 
-/// The shape that the feeds give each input. Throws for an unknown name, or a shape that does not fit.
-std::vector<std::optional<Shape>> statedShapes(const Signature& signature, llvm::ArrayRef<Feed> feeds) {
-  std::vector<std::optional<Shape>> shapes(signature.inputs.size());
-  for (const Feed& feed : feeds) {
-    const size_t index = signature.inputNamed(feed.name);
-    const Port& port = signature.inputs[index];
-    if (!feed.shape) continue;
-    if (shapes[index]) fail("the shape of input '{}' is given twice", port.name());
-    if (!port.admits(*feed.shape))
-      fail("input '{}' is {}, so it cannot have the shape {}", port.name(), port.describe(), toString(*feed.shape));
-    shapes[index] = feed.shape;
-  }
-  return shapes;
-}
-
 /// The one that was asked for, and then those of the other signatures unless it chooses.
 std::vector<Request> requestsFor(Source& source, const Request& asked) {
   std::vector<Request> requests{asked};
@@ -75,7 +60,7 @@ private:
     const Request& request = options_.request;
     if (!source_.importsEachRequest() &&
         !(request.signature.empty() && request.outputs.empty() && request.feeds.empty()))
-      statedShapes(Signature::of(passes::entryOf(source_.select(request)->get())), request.feeds);
+      Signature::of(passes::entryOf(source_.select(request)->get())).statedShapes(request.feeds);
     const HeldModule edge = source_.edge(request);
     std::vector<std::string> warnings;
     if (!dialect_.adapt(edge->get(), {source_, options_, warnings})) return nullptr;
@@ -165,7 +150,7 @@ HeldModule prepare(Model& model, llvm::ArrayRef<Request> requests, exporter::Kee
   passes::Options options = model.compiler().passOptions();
   for (const Request& request : requests) {
     const mlir::ModuleOp module = selected.emplace_back(source.select(request))->get();
-    entries.push_back({module, statedShapes(Signature::of(passes::entryOf(module)), request.feeds)});
+    entries.push_back({module, Signature::of(passes::entryOf(module)).statedShapes(request.feeds)});
     llvm::append_range(state, passes::initialState(module, {.rounding = options.rounding}));
   }
   const HeldModule prepared = source.hold(exporter::gather(entries, state));

@@ -2,6 +2,7 @@
 #include "dialects/stablehlo/Dialect.h"
 #include "dialects/tf/Dialect.h"
 #include "dialects/tfl/Dialect.h"
+#include "driver/Library.h"
 #include "driver/MlirText.h"
 #include "driver/Source.h"
 #include "driver/Tensorflow.h"
@@ -79,6 +80,7 @@ OwnedModule readKeras(const File& file, mlir::MLIRContext& context) {
 constexpr Format kFormats[] = {
     {"tflite", [](const MappedFile& file) { return tflite::isTflite(file.bytes()); }, openWith<readTflite, kDialects>},
     {"keras", keras::isKeras, openWith<readKeras>},
+    {Library::kFormat, Library::recognizes, Library::open},
     {"saved_model", savedmodel::recognizes, openSavedModel, savedmodel::companionsOf},
     {"graphdef", graphdef::Graph::recognizes, openGraphDef},
     {"mlir", isMlirText, openWith<parseMlirText>},

@@ -24,8 +24,18 @@ Request withInputs(Request request, const Signature& signature, llvm::ArrayRef<p
   return request;
 }
 
+void Model::resetState() {
+  state_.reset();
+  if (Library* library = compiler_.source().library()) library->resetState();
+}
+
 Function::Function(Model& model, Selection selection) : model_(model), selection_(std::move(selection)) {
   Compiler& compiler = model.compiler();
+  if (const Library* library = compiler.source().library()) {
+    if (compiler.options().engine != Engine::Jit || compiler.options().profile) library->refuse();
+    signature_ = library->signatureOf(selection_);
+    return;
+  }
   const Digest key = Digest::of(compiler.key(), selection_.signature, selection_.outputs);
   std::vector<std::string> fed;
   for (Feed& feed : selection_.feeds) {
@@ -63,10 +73,15 @@ HeldModule Function::selected(llvm::ArrayRef<passes::Input> inputs) {
 }
 
 Call::Call(Function& function, Tensors inputs)
-    : function_(function), state_(function.model_.state()), inputs_(function.signature().accept(std::move(inputs))),
-      variant_(function.variants_->select(inputs_)) {}
+    : function_(function), state_(function.model_.state()), inputs_(function.signature().accept(std::move(inputs))) {
+  if (Library* library = function.model_.compiler().source().library())
+    outputs_ = library_.emplace(*library, function.selection_, inputs_).outputs();
+  else
+    variant_ = function.variants_->select(inputs_);
+}
 
 void Call::run(int64_t times) {
+  if (library_) return library_->run(times);
   while (times > 0) {
     // The shapes of the variables may have changed since the last run.
     if (std::shared_ptr<Variant> variant = function_.variants_->select(inputs_); variant != variant_) {
@@ -120,7 +135,12 @@ void Call::runInterpreted() {
   outputs_ = std::move(results);
 }
 
+void Call::clearTimes() {
+  if (variant_) variant_->clearTimes();
+}
+
 Profile Call::profile() const {
+  if (library_) return library_->profile();
   Profile profile;
   variant_->addTo(profile);
   return profile;

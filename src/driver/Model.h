@@ -7,6 +7,7 @@
 // Everything here throws an Error for a bad model or bad data. A model with its functions serves one thread at a time.
 #pragma once
 
+#include "driver/Library.h"
 #include "driver/Variant.h"
 
 namespace tensmith::driver {
@@ -22,7 +23,7 @@ public:
   Model& operator=(const Model&) = delete;
 
   /// Gives every variable the value that it had before the first run.
-  void resetState() { state_.reset(); }
+  void resetState();
 
   Compiler& compiler() { return compiler_; }
   State& state() { return state_; }
@@ -79,7 +80,7 @@ public:
   const Tensors& outputs() const { return outputs_; }
 
   Profile profile() const;
-  void clearTimes() { variant_->clearTimes(); }
+  void clearTimes();
 
 private:
   /// Returns how many of the runs it made.
@@ -90,7 +91,9 @@ private:
   State& state_;
   Tensors inputs_;
   Tensors outputs_;
+  /// One of these two is present.
   std::shared_ptr<Variant> variant_;
+  std::optional<Library::Call> library_;
 };
 
 } // namespace tensmith::driver

@@ -22,16 +22,8 @@ Tensor sample(DType type, ShapeRef shape, std::mt19937& random) {
 }
 
 std::vector<std::optional<Shape>> arrangeShapes(const Signature& signature, llvm::ArrayRef<NamedShape> stated) {
-  std::vector<std::optional<Shape>> shapes(signature.inputs.size());
-  for (const auto& [name, shape] : stated) {
-    const size_t index = signature.inputNamed(name);
-    const Port& port = signature.inputs[index];
-    if (shapes[index]) fail("the shape of input '{}' is given twice", port.name());
-    if (!port.admits(shape))
-      fail("input '{}' is {}, so it cannot have the shape {}", port.name(), port.describe(), toString(shape));
-    shapes[index] = shape;
-  }
-  return shapes;
+  return signature.statedShapes(
+      llvm::map_to_vector(stated, [](const NamedShape& one) { return Feed{one.name, one.shape}; }));
 }
 
 Shape smallestShape(const Port& port) {

@@ -64,7 +64,7 @@ Signature Signature::of(mlir::func::FuncOp entry) {
   return signature;
 }
 
-size_t Signature::inputNamed(llvm::StringRef name) const {
+std::optional<size_t> Signature::findInput(llvm::StringRef name) const {
   // A name that is shown wins over another input's alias, and any name over a position.
   for (const auto [index, port] : llvm::enumerate(inputs))
     if (port.name() == name) return index;
@@ -72,8 +72,27 @@ size_t Signature::inputNamed(llvm::StringRef name) const {
     if (llvm::is_contained(port.names, name)) return index;
   if (size_t index = 0; name.starts_with("arg") && !name.substr(3).getAsInteger(10, index) && index < inputs.size())
     return index;
+  return std::nullopt;
+}
+
+size_t Signature::inputNamed(llvm::StringRef name) const {
+  if (const std::optional<size_t> index = findInput(name)) return *index;
   if (inputs.empty()) fail("there is no input '{}': '{}' takes none", name, key);
   fail("there is no input '{}': '{}' takes {}", name, key, llvm::join(llvm::map_range(inputs, describeNamed), ", "));
+}
+
+std::vector<std::optional<Shape>> Signature::statedShapes(llvm::ArrayRef<import::Feed> feeds) const {
+  std::vector<std::optional<Shape>> shapes(inputs.size());
+  for (const import::Feed& feed : feeds) {
+    const size_t index = inputNamed(feed.name);
+    const Port& port = inputs[index];
+    if (!feed.shape) continue;
+    if (shapes[index]) fail("the shape of input '{}' is given twice", port.name());
+    if (!port.admits(*feed.shape))
+      fail("input '{}' is {}, so it cannot have the shape {}", port.name(), port.describe(), toString(*feed.shape));
+    shapes[index] = feed.shape;
+  }
+  return shapes;
 }
 
 Tensors Signature::arrange(llvm::ArrayRef<NamedTensor> given) const {

@@ -1,6 +1,7 @@
 // The inputs and outputs of an entry point, and the check of what a user feeds it.
 #pragma once
 
+#include "import/Request.h"
 #include "support/Npy.h"
 
 #include <mlir/Dialect/Func/IR/FuncOps.h>
@@ -49,6 +50,9 @@ struct Signature {
 
   /// The position of an input by any of its names, or as `argN`. The error lists the inputs.
   size_t inputNamed(llvm::StringRef name) const;
+  std::optional<size_t> findInput(llvm::StringRef name) const;
+  /// The shape that the feeds give each input. Throws for an unknown name, or a shape that does not fit.
+  std::vector<std::optional<Shape>> statedShapes(llvm::ArrayRef<import::Feed> feeds) const;
   /// One tensor for each input, absent where `given` has none. Throws for an unknown name and for a repeated input.
   Tensors arrange(llvm::ArrayRef<NamedTensor> given) const;
   /// Throws unless there is a tensor of the right type and shape for each input. Returns them as the model takes them:

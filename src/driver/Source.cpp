@@ -2,6 +2,7 @@
 
 #include "dialects/hub/Constants.h"
 #include "dialects/hub/Signature.h"
+#include "driver/Library.h"
 
 #include <llvm/Support/Path.h>
 
@@ -58,6 +59,8 @@ Digest Source::digest() {
   }
   return digest_.emplace(digest);
 }
+
+Library* Source::library() { return format_.name == Library::kFormat ? &static_cast<Library&>(frontend()) : nullptr; }
 
 std::vector<std::string> Source::signatures() {
   std::vector<std::string> keys = frontend().separateSignatures();

@@ -10,6 +10,8 @@
 
 namespace tensmith::driver {
 
+class Library;
+
 /// A module whose weights Source::releaseDeadWeights keeps. It must not outlive its Source.
 using HeldModule = std::shared_ptr<const passes::OwnedModule>;
 
@@ -44,6 +46,8 @@ public:
   HeldModule module(const Request& request = {});
   /// A new module: passes::select of that one. Only if importsEachRequest() have the feeds been applied to it.
   HeldModule select(const Request& request);
+  /// Null unless the model is a compiled library, which has no module.
+  Library* library();
   bool imported() const { return frontend_ != nullptr; }
 
   mlir::MLIRContext& context();

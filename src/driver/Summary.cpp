@@ -183,10 +183,26 @@ void Census::countWeights(mlir::ModuleOp module) {
   });
 }
 
+Summary summarizeLibrary(Library& library, const Selection& selection) {
+  Summary summary{.facts = library.facts("")};
+  for (const Manifest::Entry& entry : library.manifest().entries) {
+    if (!summary.signatures.empty() && summary.signatures.back().signature.key == entry.signature) continue;
+    if (!selection.signature.empty() && selection.signature != entry.signature) continue;
+    Workload workload{.operations = entry.operations};
+    for (const Manifest::Buffer& input : entry.inputs) workload.shapes.push_back(*input.port.shape);
+    summary.signatures.push_back(
+        {library.signatureOf({entry.signature}), library.facts(entry.signature), {}, workload});
+  }
+  if (summary.signatures.empty()) library.signatureOf(selection);
+  for (const Manifest::Buffer& variable : library.manifest().variables) summary.variables.push_back(variable.port);
+  return summary;
+}
+
 } // namespace
 
 Summary summarize(Model& model, const Selection& selection, llvm::ArrayRef<NamedShape> shapes) {
   Source& source = model.compiler().source();
+  if (Library* library = source.library()) return summarizeLibrary(*library, selection);
   Request request{selection.signature, selection.outputs};
   for (const Feed& feed : selection.feeds) request.feeds.push_back({feed.name});
   std::vector<std::string> keys = source.signatures();

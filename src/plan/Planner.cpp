@@ -230,9 +230,7 @@ private:
   Placement placement_;
 };
 
-} // namespace
-
-Plan makePlan(mlir::func::FuncOp function, const Settings& settings) {
+Plan planWith(mlir::func::FuncOp function, const Settings& settings) {
   const LoweredFunction lowered(function, settings);
   Schedule schedule(settings);
   llvm::SmallVector<View> arguments;
@@ -249,6 +247,29 @@ Plan makePlan(mlir::func::FuncOp function, const Settings& settings) {
   }
   BlockPlanner(schedule, lowered.body(), arguments, results, nullptr).run();
   return schedule.finish(std::ssize(arguments), std::ssize(results));
+}
+
+/// Tries ever smaller bands. Each brings more steps and kernels, so it has to save a tenth of the arena.
+std::optional<int64_t> smallestBands(mlir::func::FuncOp function, Settings settings) {
+  settings.store = nullptr;
+  const int64_t whole = planWith(function, settings).arenaBytes;
+  std::optional<int64_t> best;
+  int64_t least = whole;
+  for (const int64_t parts : {3, 4, 6, 9, 16}) {
+    settings.bandBytes = whole / parts;
+    if (const int64_t bytes = planWith(function, settings).arenaBytes; 10 * bytes < 9 * least)
+      least = bytes, best = settings.bandBytes;
+  }
+  return best;
+}
+
+} // namespace
+
+Plan makePlan(mlir::func::FuncOp function, const Settings& settings) {
+  Settings chosen = settings;
+  if (settings.target.compact && settings.allows(Optimization::Bands))
+    chosen.bandBytes = smallestBands(function, settings);
+  return planWith(function, chosen);
 }
 
 } // namespace tensmith::plan

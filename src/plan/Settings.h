@@ -4,6 +4,7 @@
 #include "target/Target.h"
 
 #include <array>
+#include <optional>
 #include <set>
 #include <string>
 
@@ -33,6 +34,8 @@ struct Settings {
   std::set<std::string> disabled;
   /// Null for a plan that has its weights to itself.
   WeightStore* store = nullptr;
+  /// What a band of rows may take, where bands are to make the arena small and not to suit a cache.
+  std::optional<int64_t> bandBytes;
 
   bool allows(Optimization optimization) const {
     return !disabled.contains(kOptimizationNames[static_cast<size_t>(optimization)].str());

@@ -34,9 +34,14 @@ std::pair<std::string, std::string> splitAssignment(Text text) {
   return {text.substr(0, equals), text.substr(equals + 1)};
 }
 
-void Arguments::declareModel(Flags& flags) {
+void Arguments::declareModel(Flags& flags, std::vector<std::string>* several) {
   flags.text("MODEL", "", model, "A model in any format that Tensmith reads").required();
-  flags.text("--signature", "KEY", signature, "The entry point (default: serving_default, else the first)");
+  const std::string help = "The entry point (default: serving_default, else the first)";
+  if (several == nullptr)
+    flags.text("--signature", "KEY", signature, help);
+  else
+    flags.each(
+        "--signature", "KEY", [several](Text key) { several->push_back(key); }, help + "; repeat it for several");
   const auto addTags = [this](Text tags) {
     for (const auto tag : std::views::split(tags, ',')) options.loading.tags.emplace_back(tag.begin(), tag.end());
   };
@@ -67,6 +72,10 @@ void Arguments::declareOutputFiles(Flags& flags) {
 
 void Arguments::declareJson(Flags& flags) { flags.flag("--json", json, "Print JSON"); }
 
+void Arguments::declareThreads(Flags& flags) {
+  flags.number("--threads", "N", options.threads, 1, driver::kMaxThreads, "The threads of compiled code (default: 1)");
+}
+
 void Arguments::declareLowering(Flags& flags) {
   flags.either(
       "--rounding", "reference", "fast", [this](bool fast) { options.fastRounding = fast; },
@@ -88,7 +97,7 @@ void Arguments::declareExecution(Flags& flags) {
     options.engine = reference ? driver::Engine::Reference : driver::Engine::Jit;
   };
   flags.either("--engine", "jit", "reference", setEngine, "Compiled code, or the plain interpreter");
-  flags.number("--threads", "N", options.threads, 1, driver::kMaxThreads, "The threads of compiled code (default: 1)");
+  declareThreads(flags);
   flags.text("--cpu", "NAME", options.cpu, "Generate code for this processor, such as x86-64-v3 (default: the host)");
   flags.flag("--no-cache", [this] { options.cache = false; }, "Neither read nor write the disk cache");
   flags.flag("--guarded", options.guarded, "Verify each pass, and run between guard pages on poisoned memory")

@@ -28,12 +28,14 @@ struct Arguments {
   bool json = false;
 
   /// MODEL, --signature and --output.
-  void declareModel(Flags& flags);
+  /// With `several`, --signature may be repeated, and goes there.
+  void declareModel(Flags& flags, std::vector<std::string>* several = nullptr);
   void declareInputs(Flags& flags);
   /// `otherwise` says what becomes of a free dimension.
   void declareShapes(Flags& flags, Text otherwise = "1 for each free dimension");
   void declareOutputFiles(Flags& flags);
   void declareJson(Flags& flags);
+  void declareThreads(Flags& flags);
   /// What decides the hub's form: --rounding, --no-fold, --disable and --dump.
   void declareLowering(Flags& flags);
   /// Those of declareLowering, and what decides how a model runs here.

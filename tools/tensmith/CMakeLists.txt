@@ -5,5 +5,5 @@ target_compile_options(tensmith-flags PRIVATE -O0)
 target_compile_definitions(tensmith-flags PRIVATE TENSMITH_VERSION="${PROJECT_VERSION}")
 
 add_executable(tensmith)
-tensmith_configure(tensmith PCH hub SOURCES Main.cpp Arguments.cpp "commands/*.cpp" LINKS tensmith-flags tensmith-driver)
+tensmith_configure(tensmith PCH hub SOURCES Main.cpp Arguments.cpp "commands/*.cpp" LINKS tensmith-flags tensmith-aot)
 target_include_directories(tensmith PRIVATE .)

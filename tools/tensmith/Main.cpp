@@ -15,6 +15,7 @@ constexpr auto kCommands = std::to_array<Command>({
     {"show", "Describe a model: signatures, ops, weights and arithmetic", declareShow},
     {"run", "Run a model on inputs from files", declareRun},
     {"bench", "Time a model, on made-up values for inputs not given", declareBench},
+    {"compile", "Compile a model to an object and a header, or to a shared library", declareCompile},
     {"compare", "Compare compiled code with the interpreter, or two models, layer by layer", declareCompare},
     {"convert", "Write a model in another format, and check the result", declareConvert},
     {"ops", "List the supported ops", declareOps},

@@ -1,5 +1,6 @@
 #include "import/tflite/Importer.h"
 
+#include "dialects/hub/Declared.h"
 #include "dialects/hub/Nodes.h"
 #include "dialects/hub/Signature.h"
 #include "dialects/tfl/Dialect.h"
@@ -208,6 +209,7 @@ Values Importer::importBody(int64_t index, hub::Builder& builder, mlir::ValueRan
       scope.builder.location = op.getLoc();
       const Values results = hub::atNode(&op, [&] { return importOp(&op, scope); });
       for (auto [tensor, result] : llvm::zip(op.getResults(), results)) {
+        hub::noteDeclaredShape(result, tensor.getType());
         const llvm::StringRef name = labelled && !isResource(tensor.getType()) ? tfl::tensorName(tensor) : "";
         scope.values.map(
             tensor, name.empty() ? result : scope.builder.make<hub::LabelOp>(hub::elementTypeOf(result), result, name));

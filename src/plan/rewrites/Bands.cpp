@@ -60,15 +60,16 @@ class Chain {
 public:
   /// Grows back from `last` over the images that are large, or that never reach memory.
   Chain(mlir::Operation* last, const Settings& settings)
-      : last_(last), cache_(settings.target.level2Bytes),
-        widened_(isInteger(dtypeOf(last->getResult(0))) || isInteger(dtypeOf(last->getOperand(0)))) {
+      : last_(last), cache_(settings.bandBytes.value_or(settings.target.level2Bytes)),
+        tight_(settings.bandBytes || isInteger(dtypeOf(last->getResult(0))) ||
+               isInteger(dtypeOf(last->getOperand(0)))) {
     const auto isLater = [](mlir::Operation* a, mlir::Operation* b) { return b->isBeforeInBlock(a); };
     std::set<mlir::Operation*, decltype(isLater)> candidates{last};
     while (!candidates.empty()) {
       mlir::Operation* op = candidates.extract(candidates.begin()).value();
       if (op != last && !mayJoin(op, settings)) continue;
       ops_.insert(op);
-      weightBytes_ += weightBytesOf(op);
+      if (!settings.bandBytes) weightBytes_ += weightBytesOf(op);
       for (const mlir::Value operand : op->getOperands())
         if (mlir::Operation* source = operand.getDefiningOp();
             source != nullptr && source->getBlock() == op->getBlock())
@@ -100,7 +101,7 @@ public:
       return images < batch ? images : 0;
     }
     int64_t rows = divideUp(height, kMostBands);
-    while (rows < height && workingSet(rows + 1) <= cache_ * (widened_ ? 1 : kWorkingSet)) ++rows;
+    while (rows < height && workingSet(rows + 1) <= cache_ * (tight_ ? 1 : kWorkingSet)) ++rows;
     rows *= threads;
     if (rows >= height) return 0;
     // Bands of one height share their kernels.
@@ -117,7 +118,8 @@ private:
     if (!isLocal(op, settings)) return false;
     // Each band reads all the weights again.
     const mlir::Value image = op->getResult(0);
-    if (batched() ? 4 * weightBytesOf(op) > bytesOf(image) : weightBytes_ + weightBytesOf(op) > cache_ / 2)
+    if (!settings.bandBytes &&
+        (batched() ? 4 * weightBytesOf(op) > bytesOf(image) : weightBytes_ + weightBytesOf(op) > cache_ / 2))
       return false;
     if (shapeOf(image).front() != shapeOf(last_->getResult(0)).front() ||
         !llvm::all_of(op->getUsers(), [&](mlir::Operation* user) { return ops_.contains(user); }))
@@ -126,7 +128,7 @@ private:
       return mlir::isa<MapOp, LookupOp>(user) && shapeOf(user->getResult(0)) == shapeOf(image);
     });
     // Threads split each band anew, which moves rows between their caches, so for them bands pay later.
-    return fused || (heightOf(image) > 1 && bytesOf(image) > cache_ * (widened_ ? 1 : kLargeTensor) *
+    return fused || (heightOf(image) > 1 && bytesOf(image) > cache_ * (tight_ ? 1 : kLargeTensor) *
                                                                  (batched() ? 1 : settings.threads * settings.threads));
   }
 
@@ -153,8 +155,9 @@ private:
 
   mlir::Operation* last_;
   int64_t cache_;
-  /// Whether the layers are quantised ones, whose tensors have been widened.
-  bool widened_;
+  /// Whether memory counts for more: by request, or since the layers are quantised ones whose tensors have been
+  /// widened.
+  bool tight_;
   int64_t weightBytes_ = 0;
   /// From the last one back.
   llvm::SetVector<mlir::Operation*> ops_;

@@ -12,6 +12,7 @@ Action declareRun(Flags& flags);
 Action declareBench(Flags& flags);
 Action declareCompare(Flags& flags);
 Action declareConvert(Flags& flags);
+Action declareCompile(Flags& flags);
 Action declareOps(Flags& flags);
 
 /// With a feed for each --input, and one with its shape for each --shape.

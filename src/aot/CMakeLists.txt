@@ -1,0 +1,7 @@
+set(lld)
+foreach(part ELF Common)
+  find_library(TENSMITH_LLD_${part} lld${part} PATHS "${TENSMITH_LLVM_ROOT}/lib" NO_DEFAULT_PATH REQUIRED)
+  list(APPEND lld ${TENSMITH_LLD_${part}})
+endforeach()
+tensmith_library(aot PCH hub LINKS tensmith-driver ${lld} ${TENSMITH_LLVM} z zstd)
+set_source_files_properties(Header.cpp PROPERTIES COMPILE_OPTIONS -Wno-c23-extensions)
