@@ -27,3 +27,10 @@ def tf_sweep(sweep_settings):
     from tf_harness import GraphSweep
 
     return GraphSweep(*sweep_settings)
+
+
+@pytest.fixture(params=[3, 2], ids=["keras3", "keras2"])
+def keras_sweep(request, sweep_settings):
+    from keras_harness import KerasSweep
+
+    return KerasSweep(*sweep_settings, request.param)

@@ -18,7 +18,8 @@ public:
   void read(Layer& layer, const std::string& path) {
     if (layer.custom || !visited_.insert(&layer).second) return;
     earlier_.try_emplace(layer.kind + " " + layer.name, &layer);
-    if (!layer.isQuantized()) readOwn(layer, path);
+    // SpectralNormalization's own weights serve only training.
+    if (!layer.isQuantized() && layer.kind != "SpectralNormalization") readOwn(layer, path);
     if (layer.kind == "Bidirectional") {
       read(*layer.layers[0], path + "forward_layer/");
       read(*layer.layers[1], path + "backward_layer/");

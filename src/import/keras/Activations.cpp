@@ -192,11 +192,8 @@ void importPrelu(Node& node) { node.setResult(node.map(Fn::Prelu, {node.floatInp
 
 void importSoftmax(Node& node) {
   const Value scores = node.floatInput();
-  const Object& given = node.argument(1, {"mask"});
-  const Value mask =
-      given.isNone() ? node.flow().mask : node.apply(Fn::Greater, node.asFloat(node.tensorOf(given)), 0.5);
-  node.setResult(
-      maskedSoftmax(node, scores, Node::axesIn(node.option("axis"), hub::rankOf(scores)), mask, !node.isKeras2()));
+  const Shape axes = Node::axesIn(node.option("axis"), hub::rankOf(scores));
+  node.setResult(maskedSoftmax(node, scores, axes, node.maskAt(1), node.since(kSoftmaxZeroesHidden)));
 }
 
 constexpr LayerRow kRows[] = {

@@ -85,15 +85,14 @@ public:
     const bool fused = node_.floatOption("dropout", 0) == 0 && !returnsScores && hub::rankOf(query) == 4;
     const int64_t rank = hub::rankOf(scores);
     const Shape keyAxes = llvm::to_vector<6>(llvm::seq(rank - std::ssize(axes_), rank));
-    const Value weights = maskedSoftmax(node_, scores, keyAxes, maskFor(scores), !node_.isKeras2() && !fused);
+    const Value weights = maskedSoftmax(node_, scores, keyAxes, maskFor(scores), node_.since(kSoftmaxZeroesHidden) && !fused);
 
     Value mixed = einsum(node_, format("{},{}->{}", at.scores, at.key, at.query), {weights, value});
     if (node_.option("use_gate").flag())
       mixed = node_.times(mixed, node_.map(Fn::Logistic, project(query_.value, "gate_dense/")));
     node_.setResult(project(mixed, "output_dense/", 2), query_.mask);
     if (returnsScores) node_.results.push_back({weights});
-    // From release 3.7 on, this layer takes the masks off the very tensors that it is given.
-    if (node_.layer().kind == "MultiHeadAttention" && node_.version() >= keras::Version{3, 7})
+    if (node_.layer().kind == "MultiHeadAttention" && node_.since(kAttentionTakesMasks))
       for (const Flow& flow : {query_, value_, key_}) node_.importer().removeMask(flow.value);
   }
 
@@ -195,7 +194,7 @@ void importAttention(Node& node) {
     mask = node.both(mask, node.apply(Fn::GreaterEqual, lag, 0));
   }
   const Value weights =
-      maskedSoftmax(node, scores, hub::rankOf(scores) - 1, mask, node.version() >= keras::Version{3, 16});
+      maskedSoftmax(node, scores, hub::rankOf(scores) - 1, mask, node.since(kAttentionZeroesHidden));
   const Value mixed = node.matmul(weights, node.asFloat(flows[1].value));
   node.setResult(flows[0].mask ? node.where(alongQueries(node, flows[0].mask), mixed, 0) : mixed, flows[0].mask);
   if (node.option("return_attention_scores").flag()) node.results.push_back({weights});

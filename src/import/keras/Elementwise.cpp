@@ -31,7 +31,10 @@ DType familyOf(const Object& literal) {
 }
 
 Values operandPair(Node& node, bool floats = false) {
-  return promoted(node, {&node.argument(0, {"x1", "x"}), &node.argument(1, {"x2", "y", "other"})}, floats);
+  const Object& second = node.argument(1, {"x2", "y", "other", "x"});
+  // Keras 2 loses that of `x == y`.
+  if (second.isNone()) unsupported("the file does not have its second operand");
+  return promoted(node, {&node.argument(0, {"x1", "x"}), &second}, floats);
 }
 
 template <Fn Function>

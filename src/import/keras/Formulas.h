@@ -30,9 +30,6 @@ mlir::Value repeatAlong(Node& node, mlir::Value input, int64_t axis, int64_t cou
 mlir::Value foldTime(Node& node, mlir::Value sequence);
 mlir::Value unfoldTime(Node& node, mlir::Value steps, mlir::Value like);
 
-/// Whether recurrent layers and TimeDistributed hand a mask on to the next layer, which Keras 3.16 has stopped.
-inline bool sequencesKeepMasks(const Node& node) { return node.version() < keras::Version{3, 16}; }
-
 /// The strides, dilations and padding of a convolution whose kernel has these spatial sizes.
 hub::WindowOptions convolutionWindow(Node& node, ShapeRef kernel);
 /// From Keras's [kernel..., C / groups, O] to the hub's filter.

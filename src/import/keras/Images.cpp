@@ -53,7 +53,7 @@ void importGlobalPool(Node& node) {
   const auto over = [&](Reduce kind, Value terms) {
     return node.reduce(kind, terms, spatialAxes(node, input), node.option("keepdims").flag());
   };
-  Value mask = node.argument(1).isSymbol() ? node.cast(node.tensorOf(node.argument(1)), DType::Bool) : node.flow().mask;
+  Value mask = node.maskAt(1);
   if (Kind != Reduce::Mean || !mask || hub::rankOf(input) != 3) return node.setResult(over(Kind, input));
   if (hub::rankOf(mask) != 2) fail("its mask must have 2 axes, but has {}", hub::rankOf(mask));
   mask = insertAxes(node, mask, node.isChannelsFirst() ? 1 : 2);
@@ -194,13 +194,14 @@ void withNewSize(Node& node, Value input, llvm::function_ref<Value(Value, const 
 
 void importResizing(Node& node) {
   if (node.option("preserve_aspect_ratio").flag()) unsupported("it preserves the aspect ratio");
-  const bool isLayer = !node.layer().isOp();
-  withNewSize(node, isLayer ? node.floatInput() : node.input(),
-              [&](Value images, const Size& height, const Size& width) {
+  const DType type = hub::dtypeOf(node.input());
+  const bool rounds = !node.layer().isOp() && isInteger(type) && node.since(kResizingKeepsIntegers);
+  withNewSize(node, node.layer().isOp() ? node.input() : node.floatInput(), [&](Value images, const Size& height, const Size& width) {
                 if (node.option("crop_to_aspect_ratio").flag()) images = cropToRatio(node, images, height, width);
                 if (node.option("pad_to_aspect_ratio").flag()) images = padToRatio(node, images, height, width);
-                return resize(node, images, height, width, node.option({"interpolation", "method"}).textOr("bilinear"),
-                              node.option("antialias").flag());
+                const llvm::StringRef method = node.option({"interpolation", "method"}).textOr("bilinear");
+    images = resize(node, images, height, width, method, node.option("antialias").flag());
+    return rounds ? node.cast(node.map(Fn::RoundEven, images), type) : images;
               });
 }
 
@@ -218,9 +219,8 @@ void importCenterCrop(Node& node) {
   });
 }
 
-/// Outside training, Keras 2 fits the image to the size, and Keras 3 leaves it alone.
 void importRandomCrop(Node& node) {
-  if (!node.isKeras2()) return node.setResult(node.floatInput());
+  if (node.since(kRandomCropIsIdle)) return node.setResult(node.floatInput());
   withNewSize(node, node.floatInput(), std::bind_front(cropAndResize, std::ref(node)));
 }
 

@@ -28,11 +28,10 @@ Flows alignedOperands(Node& node, bool floats = false) {
   return flows;
 }
 
-/// In Keras 2 a position counts if it does in all masked inputs; in Keras 3, if it does in any input.
 Value mergedMask(Node& node, const Flows& flows) {
   Value mask = flows.front().mask;
   for (const Flow& flow : llvm::drop_begin(flows)) {
-    if (node.isKeras2())
+    if (!node.since(kMergesUniteMasks))
       mask = node.both(mask, flow.mask);
     else
       mask = mask && flow.mask ? node.map(Fn::Or, {mask, flow.mask}) : Value();
@@ -61,9 +60,9 @@ void importAverage(Node& node) {
                  mergedMask(node, flows));
 }
 
-/// In Keras 3 a hidden factor is 1, and a product of only such factors is 0.
+/// A hidden factor is 1, and a product of only such factors is 0.
 void importMultiply(Node& node) {
-  if (node.isKeras2()) return importFold<Fn::Mul>(node);
+  if (!node.since(kMergesUniteMasks)) return importFold<Fn::Mul>(node);
   Flows flows = alignedOperands(node);
   for (Flow& flow : flows)
     if (flow.mask) flow.value = node.where(widened(node, flow.mask), flow.value, 1);
@@ -72,10 +71,9 @@ void importMultiply(Node& node) {
   node.setResult(mask ? node.where(widened(node, mask), product, 0) : product, mask);
 }
 
-/// In Keras 3 a hidden operand takes no part.
 template <Fn Function>
 void importExtreme(Node& node) {
-  if (node.isKeras2()) return importFold<Function>(node);
+  if (!node.since(kMergesUniteMasks)) return importFold<Function>(node);
   const Flows flows = alignedOperands(node);
   Flow best = flows.front();
   for (Flow next : llvm::drop_begin(flows)) {
@@ -99,7 +97,7 @@ void importConcatenate(Node& node) {
     const Value own = flow.mask ? widened(node, flow.mask) : node.constant(Tensor::of<bool>({}, true));
     masks.push_back(broadcastTo(node, own, shape));
   }
-  const Reduce allOrAny = node.isKeras2() ? Reduce::Min : Reduce::Max;
+  const Reduce allOrAny = node.since(kMergesUniteMasks) ? Reduce::Max : Reduce::Min;
   node.setResult(joined, node.reduce(allOrAny, node.concat(masks, axis), rank - 1, false));
 }
 

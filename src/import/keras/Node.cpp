@@ -35,7 +35,7 @@ DType dtypeNamed(llvm::StringRef name) {
   unsupported("it has the type '{}'", name);
 }
 
-keras::Version Node::version() const { return importer_.version(); }
+bool Node::since(keras::Version release) const { return importer_.version() >= release; }
 DType Node::computeType() const { return layer_.policy() == "float64" ? DType::F64 : DType::F32; }
 
 //===--- Options ---===//
@@ -140,6 +140,13 @@ Flows Node::inputs() {
     for (auto [flow, mask] : llvm::zip(flows, masks.leaves()))
       flow.mask = mask->isNone() ? Value() : cast(tensorOf(*mask), DType::Bool);
   return flows;
+}
+
+Value Node::maskAt(size_t position) {
+  if (const Object& given = argument(position, {"mask"}); given.isSymbol()) return cast(tensorOf(given), DType::Bool);
+  const auto hasTensor = [](const Object& one) { return llvm::any_of(one.leaves(), std::mem_fn(&Object::isSymbol)); };
+  const bool alone = llvm::none_of(llvm::drop_begin(call_.arguments.items(), call_.arguments.items().empty() ? 0 : 1), hasTensor) && !hasTensor(call_.keywords);
+  return alone || isKeras2() || hasTensor(call_.keywords["mask"]) ? inputs().front().mask : Value();
 }
 
 Flow Node::flow() {

@@ -1,8 +1,8 @@
 // One call of a Keras layer while it is imported: its arguments as hub values, its options and weights, and a builder.
 #pragma once
 
-#include "formats/keras/Model.h"
 #include "import/Layout.h"
+#include "import/keras/Releases.h"
 
 namespace tensmith::import::layers {
 
@@ -33,8 +33,9 @@ public:
 
   Importer& importer() const { return importer_; }
   const keras::Layer& layer() const { return layer_; }
-  keras::Version version() const;
-  bool isKeras2() const { return version().major < 3; }
+  /// Whether that release or a later one saved the model.
+  bool since(keras::Version release) const;
+  bool isKeras2() const { return !since({3, 0}); }
   /// float64 under that policy, and float32 under all others.
   DType computeType() const;
   /// A node for a layer inside this one, with the same arguments.
@@ -70,6 +71,9 @@ public:
 
   /// The tensors in the first argument, with the masks that the call names for them, or else with their own.
   Flows inputs();
+  /// The mask that the call names, at `position` or by keyword; or else that of the input, which Keras 3 supplies only
+  /// to a call that has no other tensor.
+  mlir::Value maskAt(size_t position);
   /// Throws unless the first argument is one tensor.
   Flow flow();
   mlir::Value input() { return flow().value; }

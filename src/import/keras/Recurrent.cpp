@@ -270,9 +270,10 @@ public:
     if (hub::rankOf(inputs[0].value) < 3)
       fail("its input must have 3 axes or more, but has the shape {}", toString(hub::shapeOf(inputs[0].value)));
     sequence = swapTime(moveChannels(node.asFloat(inputs[0].value), 2, true));
-    given_ = node.argument(2).isSymbol() ? node.cast(node.tensorOf(node.argument(2)), DType::Bool) : inputs[0].mask;
-    if (given_ && hub::rankOf(given_) < 2) fail("its mask has the shape {}", toString(hub::shapeOf(given_)));
-    mask = given_ ? swapTime(given_) : Value();
+    mask = node.maskAt(2);
+    if (flag("return_sequences") && !node.since(kSequencesDropMasks)) outputMask_ = mask ? mask : inputs[0].mask;
+    if (mask && hub::rankOf(mask) < 2) fail("its mask has the shape {}", toString(hub::shapeOf(mask)));
+    if (mask) mask = swapTime(mask);
     for (const Flow& state : llvm::drop_begin(inputs)) initial.push_back(state.value);
     if (const Object& states = node.argument(1, {"initial_state"}); !states.isNone() && initial.empty())
       for (const Object* state : states.leaves()) initial.push_back(node.tensorOf(*state));
@@ -289,7 +290,7 @@ public:
 
   void finish(ValueRange outputs, ValueRange states) {
     for (const Value output : outputs)
-      node_.results.push_back({output, flag("return_sequences") && sequencesKeepMasks(node_) ? given_ : Value()});
+      node_.results.push_back({output, outputMask_});
     if (flag("return_state"))
       for (const Value state : states) node_.results.push_back({moveChannels(state, 1, false)});
   }
@@ -308,7 +309,7 @@ private:
 
   Node& node_;
   Node layer_;
-  Value given_;
+  Value outputMask_;
 };
 
 void importRecurrent(Node& node) {

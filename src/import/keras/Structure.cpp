@@ -60,7 +60,7 @@ void importTimeDistributed(Node& node) {
     if (node.isKeras2() && flow.mask)
       flow.mask = unfoldTime(node, flow.mask, first.value);
     else
-      flow.mask = sequencesKeepMasks(node) ? first.mask : Value();
+      flow.mask = node.since(kSequencesDropMasks) ? Value() : first.mask;
     // Keras 2 keeps a step if any part of it counts.
     if (node.isKeras2() && flow.mask == first.mask && first.mask && hub::rankOf(first.mask) > 2)
       flow.mask = node.reduce(hub::Reduce::Max, first.mask,
