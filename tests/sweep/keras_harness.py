@@ -55,11 +55,13 @@ class Bench:
         self.fits_h5 = True
         # Whether TensorFlow can run the case only through XLA, having no kernel for a processor.
         self.needs_xla = False
+        # Whether the case must stay out of the model of the others.
+        self.apart = False
 
     @property
     def kind(self):
         """Cases of one kind can share a model."""
-        return self.runs, self.fits_h5, self.needs_xla
+        return self.runs, self.fits_h5, self.needs_xla, self.apart
 
     def input(self, *shape, dtype="float32", values=None, fixed_batch=False):
         """The batch is free unless it is fixed, and so is each size that is Free."""

@@ -162,6 +162,7 @@ def other_normalization(bench, layer):
 
 
 def batch_statistics(bench, trainable):
+    bench.apart = True  # Keras 3.16 goes on training in all later layers
     return bench.layers.BatchNormalization(trainable=trainable)(bench.input(4, 3, 6), training=True)
 
 
@@ -209,7 +210,7 @@ ACTIVATION_LAYERS = [
 IDLE_LAYERS = [
     *[(name, 0.5) for name in ("Dropout", "SpatialDropout2D", "AlphaDropout", "GaussianDropout", "GaussianNoise")],
     *[(f"Random{name}", 0.3) for name in ("Brightness", "Contrast", "Rotation", "Zoom", "Hue", "Height", "Sharpness")],
-    *[(name,) for name in ("ActivityRegularization", "Identity", "AutoContrast", "Solarization")],
+    *[(name,) for name in ("ActivityRegularization", "Identity", "RandomShear", "RandomPerspective", "Solarization")],
     *[(name,) for name in ("RandAugment", "MixUp", "CutMix", "RandomErasing", "RandomGrayscale", "RandomInvert")],
     ("RandomTranslation", 0.2, 0.2),
 ]

@@ -50,7 +50,12 @@ KERAS_OPS = [
     *["ops.tensordot(x, y, [[1, 2], [1, 2]])", "ops.tensordot(x, y[0], 2)", "ops.einsum('abc,adc->abd', x, y)"],
     *["ops.reshape(x, (-1, 2, 6))", "ops.transpose(x, (0, -1, 1))", "ops.moveaxis(x, [1, 2], [2, 0])"],
     *["ops.expand_dims(x, -2)", "ops.squeeze(x[:, :1], 1)", "ops.concatenate([x, y], -1)", "ops.stack([x, y], 2)"],
-    *["ops.broadcast_to(x[0], (5, 3, 4))", "ops.tile(x, (2, 3))", "ops.repeat(x, 2, 1)", "ops.roll(x, (1, -5), (1, 2))"],
+    *[
+        "ops.broadcast_to(x[0], (5, 3, 4))",
+        "ops.tile(x, (2, 3))",
+        "ops.repeat(x, 2, 1)",
+        "ops.roll(x, (1, -5), (1, 2))",
+    ],
     *["ops.pad(x, ((0, 0), (1, 2), (0, 1)), constant_values=3)", "ops.pad(x, ((0, 0), (1, 2), (2, 1)), 'reflect')"],
     *["ops.split(x, 2, -1)", "ops.split(x, [1, 3], 2)", "ops.unstack(x, axis=1)", "ops.slice(x, (0, 1, 1), (2, 2, 2))"],
     *["ops.take(x, [2, -1], 1)", "ops.take_along_axis(x, i[:, :1], 2)", "ops.one_hot(i, 5, 1)", "ops.full_like(x, 7)"],
@@ -58,7 +63,11 @@ KERAS_OPS = [
     *["ops.layer_normalization(x, y[0, 0], y[0, 1])", "ops.batch_normalization(x, y[0, 0], unit[0, 0], -1)"],
     *["ops.max_pool(image, 2)", "ops.average_pool(image, 3, 1, 'same')", "ops.image.resize(image, (5, 3))"],
     *["ops.conv(image, kernel(2, 2, 4, 3), 2)", "ops.depthwise_conv(image, kernel(3, 3, 4, 2), padding='same')"],
-    *["ops.conv_transpose(image, kernel(2, 2, 3, 4), 2)", "ops.depth_to_space(image, 2)", "ops.space_to_depth(image, 2)"],
+    *[
+        "ops.conv_transpose(image, kernel(2, 2, 3, 4), 2)",
+        "ops.depth_to_space(image, 2)",
+        "ops.space_to_depth(image, 2)",
+    ],
     "ops.separable_conv(image, kernel(2, 2, 4, 1), kernel(1, 1, 4, 3))",
     "ops.dot_product_attention(image, image[:, :, :2], image[:, :, 2:4], is_causal=True)",
 ]
@@ -82,7 +91,11 @@ TENSORFLOW_OPS = [
     *["tf.roll(x, 1, 2)", "tf.reverse(x, [1])", "tf.pad(x, [[0, 0], [1, 2], [2, 1]], 'SYMMETRIC')"],
     *["tf.split(x, 2, -1)", "tf.split(x, [1, -1], 2)", "tf.unstack(x, axis=1)", "tf.slice(x, [0, 1, 1], [-1, 2, 2])"],
     *["tf.gather(x, [2, 0], axis=1)", "tf.gather(x, i, batch_dims=2)", "tf.one_hot(i, 5)", "tf.tensordot(x, y[0], 2)"],
-    *["tf.broadcast_to(x[0], [5, 3, 4])", "tf.image.resize(image, (5, 3), 'nearest')", "tf.nn.depth_to_space(image, 2)"],
+    *[
+        "tf.broadcast_to(x[0], [5, 3, 4])",
+        "tf.image.resize(image, (5, 3), 'nearest')",
+        "tf.nn.depth_to_space(image, 2)",
+    ],
 ]
 
 

@@ -132,7 +132,9 @@ def headed(bench, kind, masks, scores, key, flavour):
     tensors = [sequence(bench, masks == "implied", Free(steps)) for steps in (4, 5, 5)[: 3 if key else 2]]
     call = {"return_attention_scores": scores, "use_causal_mask": masks == "causal"}
     if masks == "given":
-        call["attention_mask"] = bench.input(2, Free(4), Free(5), dtype="bool", values=bench.rng.random((2, 4, 5)) > 0.4)
+        call["attention_mask"] = bench.input(
+            2, Free(4), Free(5), dtype="bool", values=bench.rng.random((2, 4, 5)) > 0.4
+        )
     return layer(*tensors, **call)
 
 

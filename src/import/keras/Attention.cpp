@@ -85,7 +85,8 @@ public:
     const bool fused = node_.floatOption("dropout", 0) == 0 && !returnsScores && hub::rankOf(query) == 4;
     const int64_t rank = hub::rankOf(scores);
     const Shape keyAxes = llvm::to_vector<6>(llvm::seq(rank - std::ssize(axes_), rank));
-    const Value weights = maskedSoftmax(node_, scores, keyAxes, maskFor(scores), node_.since(kSoftmaxZeroesHidden) && !fused);
+    const Value weights =
+        maskedSoftmax(node_, scores, keyAxes, maskFor(scores), node_.since(kSoftmaxZeroesHidden) && !fused);
 
     Value mixed = einsum(node_, format("{},{}->{}", at.scores, at.key, at.query), {weights, value});
     if (node_.option("use_gate").flag())
@@ -193,8 +194,7 @@ void importAttention(Node& node) {
     const Value lag = removeAxes(node, lagOf(node, shape.end()[-2], shape.back()), 0);
     mask = node.both(mask, node.apply(Fn::GreaterEqual, lag, 0));
   }
-  const Value weights =
-      maskedSoftmax(node, scores, hub::rankOf(scores) - 1, mask, node.since(kAttentionZeroesHidden));
+  const Value weights = maskedSoftmax(node, scores, hub::rankOf(scores) - 1, mask, node.since(kAttentionZeroesHidden));
   const Value mixed = node.matmul(weights, node.asFloat(flows[1].value));
   node.setResult(flows[0].mask ? node.where(alongQueries(node, flows[0].mask), mixed, 0) : mixed, flows[0].mask);
   if (node.option("return_attention_scores").flag()) node.results.push_back({weights});

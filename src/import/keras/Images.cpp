@@ -196,12 +196,13 @@ void importResizing(Node& node) {
   if (node.option("preserve_aspect_ratio").flag()) unsupported("it preserves the aspect ratio");
   const DType type = hub::dtypeOf(node.input());
   const bool rounds = !node.layer().isOp() && isInteger(type) && node.since(kResizingKeepsIntegers);
-  withNewSize(node, node.layer().isOp() ? node.input() : node.floatInput(), [&](Value images, const Size& height, const Size& width) {
+  withNewSize(node, node.layer().isOp() ? node.input() : node.floatInput(),
+              [&](Value images, const Size& height, const Size& width) {
                 if (node.option("crop_to_aspect_ratio").flag()) images = cropToRatio(node, images, height, width);
                 if (node.option("pad_to_aspect_ratio").flag()) images = padToRatio(node, images, height, width);
                 const llvm::StringRef method = node.option({"interpolation", "method"}).textOr("bilinear");
-    images = resize(node, images, height, width, method, node.option("antialias").flag());
-    return rounds ? node.cast(node.map(Fn::RoundEven, images), type) : images;
+                images = resize(node, images, height, width, method, node.option("antialias").flag());
+                return rounds ? node.cast(node.map(Fn::RoundEven, images), type) : images;
               });
 }
 

@@ -145,7 +145,9 @@ Flows Node::inputs() {
 Value Node::maskAt(size_t position) {
   if (const Object& given = argument(position, {"mask"}); given.isSymbol()) return cast(tensorOf(given), DType::Bool);
   const auto hasTensor = [](const Object& one) { return llvm::any_of(one.leaves(), std::mem_fn(&Object::isSymbol)); };
-  const bool alone = llvm::none_of(llvm::drop_begin(call_.arguments.items(), call_.arguments.items().empty() ? 0 : 1), hasTensor) && !hasTensor(call_.keywords);
+  const bool alone =
+      llvm::none_of(llvm::drop_begin(call_.arguments.items(), call_.arguments.items().empty() ? 0 : 1), hasTensor) &&
+      !hasTensor(call_.keywords);
   return alone || isKeras2() || hasTensor(call_.keywords["mask"]) ? inputs().front().mask : Value();
 }
 

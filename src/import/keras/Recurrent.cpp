@@ -289,8 +289,7 @@ public:
   }
 
   void finish(ValueRange outputs, ValueRange states) {
-    for (const Value output : outputs)
-      node_.results.push_back({output, outputMask_});
+    for (const Value output : outputs) node_.results.push_back({output, outputMask_});
     if (flag("return_state"))
       for (const Value state : states) node_.results.push_back({moveChannels(state, 1, false)});
   }

@@ -124,7 +124,7 @@ constexpr LayerRow kRows[] = {
     {"ActivityRegularization AlphaDropout Dropout GaussianDropout GaussianNoise SpatialDropoutND", importIdentity,
      Masks::Pass},
     {"AddLoss AddMetric ops.Copy ops.StopGradient tf.identity tf.stop_gradient", importIdentity},
-    {"AugMix AutoContrast CutMix Equalization MixUp RandAugment RandomBrightness RandomColorDegeneration "
+    {"AugMix CutMix Equalization MixUp RandAugment RandomBrightness RandomColorDegeneration "
      "RandomColorJitter RandomContrast RandomElasticTransform RandomErasing RandomFlip RandomGaussianBlur "
      "RandomGrayscale RandomHeight RandomHue RandomInvert RandomPerspective RandomPosterization RandomRotation "
      "RandomSaturation RandomSharpness RandomShear RandomTranslation RandomWidth RandomZoom Solarization",
