@@ -42,15 +42,20 @@ mlir::ArrayAttr namesOf(FuncOp function, mlir::DictionaryAttr attributes, String
   return mlir::Builder(function).getStrArrayAttr(llvm::SmallVector<StringRef>(names.begin(), names.end()));
 }
 
-/// The position of the input that a feed names. As in the driver, a shown name wins over an alias.
-std::optional<unsigned> inputNamed(FuncOp function, StringRef name) {
+/// For each input, the feeds that name it. As in the driver, a shown name wins over an alias.
+std::vector<llvm::SmallVector<Feed, 1>> feedsByInput(FuncOp function, llvm::ArrayRef<Feed> feeds) {
+  llvm::StringMap<unsigned> positions;
   for (const size_t considered : {size_t{1}, SIZE_MAX})
     for (unsigned position = 0; position < function.getNumArguments(); ++position)
       for (const mlir::Attribute known :
            namesOf(function, function.getArgAttrDict(position), "inputs", position).getValue().take_front(considered))
-        if (mlir::cast<mlir::StringAttr>(known) == name) return position;
-  unsigned position = 0;
-  return name.consume_front("arg") && !name.getAsInteger(10, position) ? std::optional(position) : std::nullopt;
+        positions.try_emplace(mlir::cast<mlir::StringAttr>(known), position);
+  for (unsigned position = 0; position < function.getNumArguments(); ++position)
+    positions.try_emplace(format("arg{}", position), position);
+  std::vector<llvm::SmallVector<Feed, 1>> grouped(function.getNumArguments());
+  for (const Feed& feed : feeds)
+    if (const auto found = positions.find(feed.name); found != positions.end()) grouped[found->second].push_back(feed);
+  return grouped;
 }
 
 mlir::TensorType narrowed(mlir::TensorType type, const Feed& feed) {
@@ -129,8 +134,8 @@ void Importer::importEntry(FuncOp function) {
   function.front().addArguments(types, llvm::SmallVector<mlir::Location>(types.size(), function.getLoc()));
   function.setType(builder.ir.getFunctionType(types, {}));
   Bindings inputs;
-  for (unsigned position = 0; position < types.size(); ++position)
-    inputs.push_back(bindInput(builder, function, position));
+  for (auto [position, feeds] : llvm::enumerate(feedsByInput(source_, request_.feeds)))
+    inputs.push_back(bindInput(builder, function, position, feeds));
 
   Values outputs;
   llvm::SmallVector<mlir::DictionaryAttr> attributes;
@@ -150,15 +155,14 @@ void Importer::importEntry(FuncOp function) {
   function.setAllResultAttrs(attributes);
 }
 
-Binding Importer::bindInput(Builder& builder, FuncOp function, unsigned position) {
+Binding Importer::bindInput(Builder& builder, FuncOp function, unsigned position, llvm::ArrayRef<Feed> feeds) {
   const mlir::ArrayAttr names = namesOf(source_, source_.getArgAttrDict(position), "inputs", position);
   function.setArgAttr(position, hub::kNamesAttribute, names);
   if (const mlir::Type type = source_.getArgumentTypes()[position]; holdsHandles(type))
     fail("input {} ({}) is a {}, which cannot be fed", position, mlir::Attribute(names), tf::typeName(type));
   mlir::BlockArgument argument = function.getArgument(position);
   Value value = argument;
-  for (const Feed& feed : request_.feeds) {
-    if (inputNamed(source_, feed.name) != position) continue;
+  for (const Feed& feed : feeds) {
     if (feed.shape) argument.setType(narrowed(mlir::cast<mlir::TensorType>(argument.getType()), feed));
     if (feed.value) value = builder.constant(feed.value);
   }

@@ -44,7 +44,7 @@ public:
 
 private:
   void importEntry(mlir::func::FuncOp function);
-  Binding bindInput(Builder& builder, mlir::func::FuncOp function, unsigned position);
+  Binding bindInput(Builder& builder, mlir::func::FuncOp function, unsigned position, llvm::ArrayRef<Feed> feeds);
   Bindings importOp(hub::Builder& builder, mlir::Operation* op, Bindings operands);
   /// Nullopt for an op that is not known.
   std::optional<Bindings> lower(hub::Builder& builder, mlir::Operation* op, Bindings& operands);
