@@ -74,7 +74,8 @@ private:
     if (transform) transform(prepared->get());
     if (transform && options_.verify) transformed_ = source_.hold(prepared->get().clone());
     std::vector<std::string> warnings;
-    HeldModule result = source_.hold(dialect_.fromHub(prepared->get(), {source_, options_, warnings}));
+    HeldModule result =
+        source_.hold(dialect_.fromHub(prepared->get(), {source_, options_, warnings, model_.compiler().passOptions()}));
     llvm::append_range(allWarnings, warnings);
     return result;
   }

@@ -33,7 +33,6 @@ constexpr Dialect kDialects[] = {
     {"tfl", import::fromTflite},
     {"stablehlo", import::fromStablehlo},
     {"mhlo", import::fromStablehlo},
-    {"chlo", import::fromStablehlo},
 };
 
 class WholeModel final : public Frontend {
@@ -64,6 +63,7 @@ std::unique_ptr<Frontend> openWith(Source& source) {
   OwnedModule edge = read(source.files().front(), source.context());
   llvm::StringSet<> used;
   edge->walk([&](mlir::Operation* op) { used.insert(op->getName().getDialectNamespace()); });
+  if (used.contains(hlo::kChlo) && !used.contains(hlo::kMhlo)) used.insert(hlo::kStablehlo);
   const Dialect* found = llvm::find_if(kDialects, [&](const Dialect& row) { return used.contains(row.name); });
   if (found == std::end(kDialects) && (used.contains("tf") || used.contains("tf_executor")))
     return openTensorflowText(source, std::move(edge));

@@ -1,8 +1,10 @@
 #include "driver/Outputs.h"
 
+#include "dialects/stablehlo/Dialect.h"
 #include "dialects/tf/Dialect.h"
 #include "dialects/tfl/Dialect.h"
 #include "dialects/tfl/Versions.h"
+#include "export/stablehlo/Export.h"
 #include "export/tflite/Editing.h"
 #include "export/tflite/Export.h"
 #include "formats/tensorflow/Text.h"
@@ -44,7 +46,20 @@ OwnedModule tflFromHub(mlir::ModuleOp prepared, const Job& job) {
   return module;
 }
 
+template <const llvm::StringLiteral& Dialect>
+OwnedModule toHlo(mlir::ModuleOp prepared, const Job& job) {
+  return exporter::toStablehlo(prepared, Dialect, job.passOptions, job.warnings);
+}
+
+/// A module stays as it is unless something in it is chosen or fixed.
+bool adaptHlo(mlir::ModuleOp, const Job& job) {
+  const Request& request = job.options.request;
+  return request.signature.empty() && request.outputs.empty() && request.feeds.empty();
+}
+
 constexpr OutputDialect kDialects[] = {
+    {hlo::kStablehlo, toHlo<hlo::kStablehlo>, nullptr, adaptHlo},
+    {hlo::kMhlo, toHlo<hlo::kMhlo>, nullptr, adaptHlo},
     {"hub", [](mlir::ModuleOp prepared, const Job&) { return OwnedModule(prepared.clone()); },
      [](hub::CompositeOp) { return true; }},
     {"tf", nullptr, nullptr, [](mlir::ModuleOp, const Job&) { return true; }},

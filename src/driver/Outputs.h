@@ -11,6 +11,7 @@ struct Job {
   Source& source;
   const ConvertOptions& options;
   std::vector<std::string>& warnings;
+  passes::Options passOptions = {};
 };
 
 struct OutputDialect {

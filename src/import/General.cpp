@@ -342,7 +342,7 @@ Value gatherGeneral(hub::Builder& builder, Value operand, Value starts, WindowIn
 
 //===--- Scatter ---===//
 
-Scattering::Scattering(hub::Builder& builder, Value operand, Value starts, Value updates, WindowIndexing indexing)
+Scattering::Scattering(Builder& builder, Value operand, Value starts, Value updates, WindowIndexing indexing)
     : builder_(builder) {
   const int64_t rank = hub::rankOf(operand);
   if (rank == 0) fail("the operand must have an axis, but is a scalar");

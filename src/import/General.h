@@ -74,8 +74,7 @@ mlir::Value gatherGeneral(hub::Builder& builder, mlir::Value operand, mlir::Valu
 class Scattering {
 public:
   /// All operands have the shape of `operand`, and all updates that of `updates`.
-  Scattering(hub::Builder& builder, mlir::Value operand, mlir::Value starts, mlir::Value updates,
-             WindowIndexing indexing);
+  Scattering(Builder& builder, mlir::Value operand, mlir::Value starts, mlir::Value updates, WindowIndexing indexing);
 
   /// Elements that fall outside the operand are dropped. Without a `kind`, updates replace what was there.
   mlir::Value apply(mlir::Value operand, mlir::Value updates, std::optional<hub::Reduce> kind);
@@ -87,7 +86,7 @@ private:
   mlir::Value arrangeUpdates(mlir::Value updates);
   mlir::Value restore(mlir::Value written);
 
-  Builder builder_;
+  Builder& builder_;
   /// The operand's axes, the addressed ones first, and the source layout's axis for each of the arranged updates.
   Shape order_, places_;
   Sizes updatesShape_;

@@ -38,6 +38,7 @@ constexpr Pass kPipeline[] = {
     {"recognize-dilation", recognizeDilation, Optimization},
     kSimplify,
     kUseDense,
+    {"raise-primitives", raisePrimitives, Optimization}, // activations are known by their clamps
     {"recognize-activations", recognizeActivations, Optimization},
     kFold,
     kClean,

@@ -54,4 +54,9 @@ private:
   int64_t last_, from_, to_;
 };
 
+class Builder;
+
+/// The op as gathers at constant positions and the arithmetic between them. Both heights and widths must be known.
+mlir::Value expandResize(Builder& builder, ResizeOp resize);
+
 } // namespace tensmith::hub

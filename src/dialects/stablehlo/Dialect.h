@@ -14,6 +14,8 @@ inline constexpr llvm::StringLiteral kChlo = "chlo";
 
 /// On an argument with hub::kCarriedAttribute, which is how a module spells state: its value in the first run.
 inline constexpr llvm::StringLiteral kInitialValueAttribute = "hub.initial_value";
+/// On a function whose symbol is not its signature's key, as that of the default signature is @main: the key.
+inline constexpr llvm::StringLiteral kSignatureAttribute = "hub.signature";
 
 void registerDialects(mlir::DialectRegistry& registry);
 void loadDialects(mlir::MLIRContext* context);

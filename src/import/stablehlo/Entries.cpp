@@ -35,13 +35,20 @@ mlir::ArrayAttr namesOf(FuncOp function, bool isResult, unsigned index) {
   return builder.getArrayAttr(names.getArrayRef());
 }
 
+llvm::StringRef keyOf(FuncOp function) {
+  const auto key = function->getAttrOfType<mlir::StringAttr>(hlo::kSignatureAttribute);
+  return key && !key.empty() ? key.getValue() : function.getName();
+}
+
 class Entry {
 public:
   Entry(FuncOp source, mlir::SymbolTable& symbols)
       : source_(source), symbols_(symbols),
-        entry_(FuncOp::create(source.getLoc(), source.getName(), mlir::FunctionType::get(source.getContext(), {}, {}))),
+        entry_(FuncOp::create(source.getLoc(), keyOf(source), mlir::FunctionType::get(source.getContext(), {}, {}))),
         builder_(mlir::OpBuilder::atBlockEnd(entry_.addEntryBlock()), source.getLoc()) {
-    symbols.insert(entry_);
+    const mlir::StringAttr key = symbols.insert(entry_);
+    if (source.getName() == "main")
+      symbols.getOp()->setAttr(hub::kDefaultEntryAttribute, mlir::FlatSymbolRefAttr::get(key));
   }
 
   void import(xla::Importer& importer) {
@@ -98,6 +105,9 @@ private:
   mlir::StringAttr addVariable(unsigned index, mlir::Type type, const Tensor& initial) {
     const mlir::ArrayAttr names = namesOf(source_, false, index);
     const llvm::StringRef name = names.empty() ? "state" : mlir::cast<mlir::StringAttr>(names[0]).getValue();
+    // Signatures share the state that they give one name.
+    if (auto known = symbols_.lookup<hub::VariableOp>(name); known && !names.empty() && known.getType() == type)
+      return known.getSymNameAttr();
     mlir::OpBuilder detached(source_.getContext());
     const mlir::StringAttr variable = symbols_.insert(hub::VariableOp::create(detached, source_.getLoc(), name, type));
     Builder setup(mlir::OpBuilder::atBlockTerminator(&initializer().front()), source_.getLoc());

@@ -118,7 +118,8 @@ bool picks(Node& node, const Combiner& combiner, std::pair<double, double> value
   const Tensor picked = evaluateKnown(results[1]);
   const Tensor kept = evaluateKnown(results[0]);
   const auto isRight = [&](int64_t index) {
-    return picked.integerAt(index) == position && kept.realAt(index) == (position == 0 ? values.first : values.second);
+    const double wanted = position == 0 ? values.first : values.second;
+    return picked.integerAt(index) == position && (std::isnan(wanted) || kept.realAt(index) == wanted);
   };
   return picked && kept && isRight(0) && isRight(1);
 }
@@ -138,11 +139,12 @@ Values asArgReduce(Node& node, Combiner& combiner, ShapeRef axes) {
   if ((!isMax && !isMin) || !isIdentity(kind, node.input(2))) return {};
   Value position = node.make<hub::ArgReduceOp>(node.element(1), x, kind, axes[0]);
   const Value best = node.reduce(kind, x, axes, false);
-  if (isFloat(hub::dtypeOf(x))) {
-    // The first NaN wins, as in JAX. In other spellings it depends on the order of the reduction, which is open.
-    const Value isNan = node.cast(node.map(Fn::NotEqual, {x, x}), DType::U8);
-    const Value firstNan = node.make<hub::ArgReduceOp>(node.element(1), isNan, Reduce::Max, axes[0]);
-    position = node.map(Fn::Select, {node.map(Fn::Equal, {best, best}), position, firstNan});
+  // In JAX the first NaN wins. In other spellings that depends on the order of the reduction, which is open.
+  if (isFloat(hub::dtypeOf(x)) && picks(node, combiner, {0, NAN}, 1)) {
+    const Value isNan = node.map(Fn::NotEqual, {x, x});
+    const Value firstNan =
+        node.make<hub::ArgReduceOp>(node.element(1), node.cast(isNan, DType::U8), Reduce::Max, axes[0]);
+    position = node.map(Fn::Select, {node.reduce(Reduce::Max, isNan, axes, false), firstNan, position});
   }
   return {best, position};
 }

@@ -13,6 +13,10 @@ void recognizeDilation(mlir::ModuleOp module, const Options& options);
 /// Removes identities, merges chains of layout ops, and gives each op its plainest form.
 void simplify(mlir::ModuleOp module, const Options& options);
 
+/// Primitives that spell out a softmax, a mean, an average pool, a clamp, a square or a logistic become that op, and a
+/// loop's counter loses the guards that it does not need as an index. Dimensions may be free.
+void raisePrimitives(mlir::ModuleOp module, const Options& options);
+
 /// Products and sums that spell out GELU or hard swish become that function.
 void recognizeActivations(mlir::ModuleOp module, const Options& options);
 

@@ -1,6 +1,7 @@
 #include "plan/rewrites/Rewrites.h"
 
 #include "dialects/hub/Constants.h"
+#include "dialects/hub/Sampler.h"
 #include "dialects/hub/Types.h"
 #include "reference/Interpreter.h"
 
@@ -13,10 +14,15 @@ namespace {
 
 using namespace hub;
 
+mlir::Value expandResizes(Builder& builder, mlir::Operation* op, const Settings&) {
+  auto resize = mlir::dyn_cast<ResizeOp>(op);
+  return resize ? expandResize(builder, resize) : mlir::Value();
+}
+
 // Each sees what those before it made. Factors are widened before a transposed convolution is split and before padding
 // is added, so that widening happens once, in the producer's epilogue.
 constexpr std::array kBeforeBands{
-    widenHalves, repeatChannels, narrowSums, widenFactors, splitTransposedConvolution, expandReductions, expandResize};
+    widenHalves, repeatChannels, narrowSums, widenFactors, splitTransposedConvolution, expandReductions, expandResizes};
 constexpr std::array kAfterBands{separatePadding, expandPad};
 
 void applyEverywhere(mlir::func::FuncOp function, Rewrite* rewrite, const Settings& settings) {

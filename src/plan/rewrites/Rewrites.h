@@ -36,8 +36,6 @@ Rewrite narrowSums, widenFactors;
 Rewrite splitTransposedConvolution, repeatChannels;
 /// Softmax, arg-reductions, means and whole-image pools become sums, maxima and maps.
 Rewrite expandReductions;
-/// Resampling becomes gathers and maps.
-Rewrite expandResize;
 /// The padding of a convolution becomes a pad, and pads become concatenations.
 Rewrite separatePadding, expandPad;
 

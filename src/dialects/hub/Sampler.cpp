@@ -1,12 +1,11 @@
 // Resampling, as gathers at constant positions and the arithmetic between them.
 #include "dialects/hub/Sampler.h"
+
+#include "dialects/hub/Builder.h"
 #include "dialects/hub/Types.h"
-#include "plan/rewrites/Rewrites.h"
 
-namespace tensmith::plan {
+namespace tensmith::hub {
 namespace {
-
-using namespace hub;
 
 /// The positions that one axis of the output reads, and the weights of the lower and the higher one.
 class AxisSamples {
@@ -29,9 +28,11 @@ public:
       else
         note(sampler.inFixedPoint(position), Sampler::kOne);
     }
+    Shape shape(4, 1);
+    shape[axis] = size;
     if (op.getSampling() == Sampling::Bilinear)
       for (const int side : {0, 1})
-        weights_[side] = constantAlong(builder, Tensor::ofReals(weightType, size, weights[side]), axis, 4);
+        weights_[side] = builder.constant(Tensor::ofReals(weightType, shape, weights[side]));
   }
 
   mlir::Value pick(mlir::Value image, int side) const {
@@ -64,9 +65,7 @@ DType arithmeticFor(DType type) {
 
 } // namespace
 
-mlir::Value expandResize(Builder& builder, mlir::Operation* op, const Settings&) {
-  auto resize = mlir::dyn_cast<ResizeOp>(op);
-  if (!resize) return {};
+mlir::Value expandResize(Builder& builder, ResizeOp resize) {
   const mlir::Value image = resize.getInput();
   const DType type = dtypeOf(image);
   const DType arithmetic = arithmeticFor(type);
@@ -92,4 +91,4 @@ mlir::Value expandResize(Builder& builder, mlir::Operation* op, const Settings&)
   return builder.cast(builder.map(Fn::Add, {sum, builder.real(0.5)}), type);
 }
 
-} // namespace tensmith::plan
+} // namespace tensmith::hub

@@ -1,0 +1,99 @@
+"""What JAX prints runs as it does in JAX, and what we export runs in XLA as it does here."""
+
+import re
+
+import numpy as np
+import pytest
+
+pytestmark = pytest.mark.slow
+
+
+@pytest.fixture(scope="module")
+def jax():
+    import jax.export
+
+    return jax
+
+
+@pytest.fixture(scope="module", params=["batched", "free", "general"])
+def program(request, jax):
+    """The text of a module, its inputs, and JAX's results by name."""
+    from jax_programs import BATCHED, GENERAL, normal, together
+
+    if request.param == "general":
+        function = jax.jit(together(GENERAL))
+        inputs = [normal(5, 6), np.random.default_rng(0).integers(-9, 10, (5, 6), dtype=np.int32)]
+    else:
+        function, inputs = jax.jit(together(BATCHED)), [normal(3, 8, 7, 4)]
+    if request.param == "free":
+        free = jax.ShapeDtypeStruct(jax.export.symbolic_shape("n, 8, 7, 4"), np.float32)
+        text = jax.export.export(function)(free).mlir_module()
+    else:
+        text = function.lower(*inputs).as_text(debug_info=True)
+    results = jax.tree.leaves_with_path(function(*inputs))
+    return text, inputs, {jax.tree_util.keystr(path): np.asarray(value) for path, value in results}
+
+
+def assert_same(found, expected):
+    wrong = []
+    for got, (name, want) in zip(found, expected.items(), strict=True):
+        assert (got.dtype, got.shape) == (want.dtype, want.shape), name
+        if want.dtype.kind == "f":
+            same = np.allclose(got, want, 0, 1e-5 * np.abs(want[np.isfinite(want)]).max(initial=0), equal_nan=True)
+        else:
+            same = np.array_equal(got, want)
+        wrong += [] if same else [name]
+    assert not wrong
+
+
+def by_position(inputs):
+    return {f"arg{position}": value for position, value in enumerate(inputs)}
+
+
+def with_fixed_inputs(text, inputs):
+    """XLA compiles a module with free dimensions once a caller's shapes have been carried through it."""
+    from jax._src.interpreters import mlir
+    from jaxlib.mlir import ir
+    from jaxlib.mlir.dialects import func, stablehlo
+
+    with mlir.make_ir_context(), ir.Location.unknown():
+        module = ir.Module.parse(text)
+        inner = ir.SymbolTable(module.operation)["main"]
+        inner.sym_name, inner.sym_visibility = ir.StringAttr.get("inner"), ir.StringAttr.get("private")
+        fixed = [
+            ir.RankedTensorType.get(x.shape, t.element_type) for x, t in zip(inputs, inner.type.inputs, strict=True)
+        ]
+        main = func.FuncOp("main", (fixed, inner.type.results), ip=ir.InsertionPoint(module.body))
+        with ir.InsertionPoint(main.add_entry_block()):
+            arguments = map(stablehlo.convert, inner.type.inputs, main.arguments)
+            func.ReturnOp(func.CallOp(inner, list(arguments)).results)
+        return str(mlir.refine_polymorphic_shapes(module))
+
+
+def run_in_xla(jax, text, inputs):
+    from jax.extend.backend import get_backend
+
+    if re.search(r"tensor<[0-9x]*\?", text):
+        text = with_fixed_inputs(text, inputs)
+    executable = get_backend().compile_and_load(text, jax.devices())
+    return [np.asarray(result) for result in executable.execute([jax.device_put(x) for x in inputs])]
+
+
+def test_a_module_gives_the_results_of_jax(tensmith, program, engine):
+    text, inputs, expected = program
+    assert_same(tensmith.outputs(tensmith.write("model.mlir", text), engine, **by_position(inputs)), expected)
+
+
+@pytest.mark.parametrize("dialect", ["stablehlo", "mhlo"])
+def test_xla_runs_what_is_exported(tensmith, jax, program, dialect):
+    text, inputs, expected = program
+    if dialect == "mhlo" and "shape_assertion" in text:
+        pytest.skip("jaxlib carries shapes only through StableHLO")
+    # By way of the hub's text, so that no module is simply passed on.
+    tensmith("convert", tensmith.write("model.mlir", text), "-o", "hub.mlir", "--to=hub", "--no-verify")
+    done = tensmith.finish(
+        tensmith.command("convert", "hub.mlir", "-o", "exported.mlir", "--to", dialect, "--no-verify")
+    )
+    assert done.returncode == 0, done.stderr
+    assert_same(run_in_xla(jax, (tensmith.folder / "exported.mlir").read_text(), inputs), expected)
+    assert_same(tensmith.outputs("exported.mlir", "--engine=reference", **by_position(inputs)), expected)
