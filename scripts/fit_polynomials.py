@@ -35,6 +35,12 @@ def normal_tail(a: Reals) -> tuple[Reals, Reals]:
     return np.log(tail), np.maximum(tail, 1e-5 * tail**0.06)
 
 
+def erf_exponent(x: Reals) -> tuple[Reals, Reals]:
+    """Weighted by the relative error of erf that it causes."""
+    tail = np.array([math.erfc(point) for point in x])
+    return np.log(tail) / x, tail * x / (1 - tail)
+
+
 def main() -> None:
     half = math.log(2) / 2
     report("exp(r) = 1 + r p(r)", -half, half, 4, lambda r: (np.expm1(r) / r, np.abs(r) / np.exp(r)))
@@ -47,6 +53,7 @@ def main() -> None:
         lambda m: ((np.log1p(m) - m) / m**2, np.abs(m**2 / np.log1p(m))),
     )
     report("normal tail(a) = exp(p(a))", 0, 13.25, 8, normal_tail)
+    report("erf(x) = -expm1(x p(x))", 1e-4, 4, 8, erf_exponent)
 
 
 if __name__ == "__main__":

@@ -150,8 +150,9 @@ T floorRemainder(T remainder, T divisor) {
   return roundedUp(remainder, divisor) ? remainder + divisor : remainder;
 }
 
+/// (1 + tanh u) / 2 is logistic(2 u), which does not cancel.
 double geluTanh(double x) {
-  return x / 2 * (1 + std::tanh(std::sqrt(2 / std::numbers::pi) * (x + 0.044715 * x * x * x)));
+  return x / (1 + std::exp(-2 * std::sqrt(2 / std::numbers::pi) * (x + 0.044715 * x * x * x)));
 }
 
 template <class T>

@@ -50,7 +50,7 @@ TEST_P(Sweep, EveryFunctionOfFloats) {
       operands.resize(hub::infoOf(fn).arity);
       const Value result = b.map(fn, operands);
       if (plan::isCompilable(result.getDefiningOp()))
-        expect(result, gelu || fn == Fn::Erf ? 1e-4 : 2e-6, true);
+        expect(result, gelu ? 1e-4 : 2e-6, true);
       else
         result.getDefiningOp()->erase();
     }
