@@ -46,7 +46,7 @@ TOLERANCES = {
     "float64": 1e-12,
     "complex128": 1e-12,
 }
-NO_KERNEL = re.compile("Could not find device for node|No OpKernel|not in (the )?list of allowed values")
+NO_KERNEL = re.compile("Could not find device for node|No OpKernel|list of allowed values|data type is not supported")
 
 
 @dataclass(eq=False)
@@ -101,6 +101,15 @@ class Case:
     expected: list | None = None
     name: str = ""
 
+    @property
+    def retired(self):
+        """Whether only an old graph may hold the op."""
+        return self.function in (
+            tf.raw_ops.BatchNormWithGlobalNormalization,
+            tf.raw_ops.QuantizeAndDequantize,
+            tf.raw_ops.TopK,
+        )
+
     def apply(self, function, feed):
         """The chosen outputs of `function`, where `feed` gives the tensor for each Fed."""
 
@@ -150,6 +159,9 @@ def build_graph(cases):
     """The graph, the value of each of its inputs by name, and the names of each case's outputs."""
     graph = tf.Graph()
     values, outputs = {}, []
+    if any(case.retired for case in cases):
+        with graph.as_default():
+            tf.import_graph_def(tf.compat.v1.GraphDef(versions={"producer": 1}))
     for index, case in enumerate(cases):
         stored = {item: as_stored(item.value) for item in tf.nest.flatten(case.arguments) if isinstance(item, Fed)}
         free = not case.fixed and zlib.crc32(case.name.encode()) % 2 == 1
@@ -210,8 +222,10 @@ class Batch:
 class GraphSweep(Sweep):
     def _faults_among(self, cases):
         faults = []
-        for start in range(0, len(cases), CASES_IN_A_GRAPH):
-            batch = Batch(cases[start : start + CASES_IN_A_GRAPH], self.folder)
+        current = [case for case in cases if not case.retired]
+        groups = [current[start : start + CASES_IN_A_GRAPH] for start in range(0, len(current), CASES_IN_A_GRAPH)]
+        for group in filter(None, [*groups, [case for case in cases if case.retired]]):
+            batch = Batch(group, self.folder)
             indices = list(range(len(batch.cases)))
             found = batch.faults("reference", indices)
             right = [
@@ -227,4 +241,5 @@ class GraphSweep(Sweep):
         try:
             return super()._case(family, point)
         except tf.errors.OpError as error:
-            pytest.fail(f"{family.__name__}({point}): TensorFlow refuses it: {error.message}", pytrace=False)
+            refusal = error.message
+        pytest.fail(f"{family.__name__}({point}): TensorFlow refuses it: {refusal}", pytrace=False)

@@ -1,5 +1,6 @@
 // Ops that round floats as quantisation would and leave them floats, and their gradients.
 #include "import/Layers.h"
+#include "import/Layout.h"
 #include "import/tensorflow/Table.h"
 
 #include <cfloat>
@@ -113,9 +114,11 @@ void importQuantizeAndDequantize(Node& node) {
       (node.textOption("round_mode") == "HALF_UP" ? (scaled + 0.5).map(Fn::Floor) : scaled.map(Fn::RoundEven)) * step);
 }
 
+/// The bounds get no gradient.
 void importQuantizeAndDequantizeGrad(Node& node) {
   const Value low = boundInput(node, 2);
-  node.setRounded(splitGradient(node, low, boundInput(node, 3), sharedAxes(node)));
+  const Value zeros = broadcastLike(node, node.zero(node.element()), node.input(2));
+  node.setRounded({splitGradient(node, low, boundInput(node, 3), {})[0], zeros, zeros});
 }
 
 constexpr OpRow kRows[] = {

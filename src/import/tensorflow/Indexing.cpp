@@ -59,7 +59,10 @@ void importUnravelIndex(Node& node) {
 
 //===--- Searching ---===//
 
-void importWhere(Node& node) { node.setResult(node.make<hub::WhereOp>(node.element(), node.input())); }
+void importWhere(Node& node) {
+  const Value input = isComplex(hub::dtypeOf(node.input())) ? node.cast(node.input(), DType::Bool) : node.input();
+  node.setResult(node.make<hub::WhereOp>(node.element(), input));
+}
 
 /// A binary search of each row, with a step for each bit of its length.
 template <Fn Precedes>

@@ -51,10 +51,10 @@ void importLeakyReluGrad(Node& node) {
   node.setRounded(select(node.operand(1) > 0, g, g * node.floatOption("alpha")));
 }
 
-/// The inputs are the function's result, which is conjugated, and the gradient by it.
-template <Expression (*Formula)(Term, Term)>
+/// The inputs are the function's result and the gradient by it.
+template <Expression (*Formula)(Term, Term), bool Conjugates = true>
 void gradientFromResult(Node& node) {
-  const Expression result = node.operand(0).conjugate();
+  const Expression result = Conjugates ? node.operand(0).conjugate() : node.operand(0);
   node.setRounded(Formula(node.operand(1), result));
 }
 
@@ -204,13 +204,13 @@ constexpr OpRow kRows[] = {
     {"RsqrtGrad", gradientFromResult<throughRsqrt>},
     {"Selu", importSelu},
     {"SeluGrad", gradient<throughSelu>},
-    {"SigmoidGrad", gradientFromResult<throughSigmoid>},
+    {"SigmoidGrad", gradientFromResult<throughSigmoid, false>},
     {"Softplus", importSoftplus},
     {"SoftplusGrad", gradient<throughSoftplus>},
     {"Softsign", importSoftsign},
     {"SoftsignGrad", gradient<throughSoftsign>},
     {"SqrtGrad", gradientFromResult<throughSqrt>},
-    {"TanhGrad", gradientFromResult<throughTanh>},
+    {"TanhGrad", gradientFromResult<throughTanh, false>},
 };
 
 } // namespace

@@ -1,6 +1,7 @@
 // Kernels only move and convert the 16-bit floats. Arithmetic on them is done in f32 and rounded after each op, which
 // is also what the interpreter does.
 #include "dialects/hub/Constants.h"
+#include "dialects/hub/SearchOps.h"
 #include "dialects/hub/Types.h"
 #include "plan/rewrites/Rewrites.h"
 #include "support/Elements.h"
@@ -15,7 +16,8 @@ bool holdsHalves(mlir::Value value) { return isHalf(dtypeOf(value)); }
 bool computes(mlir::Operation* op) {
   if (auto map = mlir::dyn_cast<MapOp>(op)) return map.getFn() != Fn::Select && map.getFn() != Fn::Cast;
   if (auto scatter = mlir::dyn_cast<ScatterNdOp>(op)) return scatter.getCombine().has_value();
-  return mlir::isa<ReduceOp, ArgReduceOp, SoftmaxOp, ConvOp, ConvTransposeOp, DenseOp, MatmulOp, PoolOp, ResizeOp>(op);
+  return mlir::isa<ReduceOp, ArgReduceOp, SoftmaxOp, ConvOp, ConvTransposeOp, DenseOp, MatmulOp, PoolOp, ResizeOp,
+                   CumulateOp, TopKOp, SortOp>(op);
 }
 
 } // namespace
@@ -29,9 +31,11 @@ mlir::Value widenHalves(Builder& builder, mlir::Operation* op, const Settings&) 
   });
   mlir::Operation* copy = builder.ir.clone(*op);
   copy->setOperands(operands);
-  mlir::Value result = copy->getResult(0);
-  if (holdsHalves(result)) result.setType(mlir::RankedTensorType::get(shapeOf(result), builder.type(DType::F32)));
-  return builder.cast(result, dtypeOf(op->getResult(0)));
+  for (auto [original, result] : llvm::zip(op->getResults(), copy->getResults())) {
+    if (holdsHalves(result)) result.setType(mlir::RankedTensorType::get(shapeOf(result), builder.type(DType::F32)));
+    if (original.getResultNumber() > 0) original.replaceAllUsesWith(builder.cast(result, dtypeOf(original)));
+  }
+  return builder.cast(copy->getResult(0), dtypeOf(op->getResult(0)));
 }
 
 } // namespace tensmith::plan
