@@ -35,6 +35,7 @@ constexpr Pass kPipeline[] = {
     kClean,
 
     // One form for each thing. Space-to-batch is known by its reshapes, so it comes before they are merged.
+    {"spell-shapes", spellShapes, Optimization},
     {"recognize-dilation", recognizeDilation, Optimization},
     kSimplify,
     kUseDense,

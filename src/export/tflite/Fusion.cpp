@@ -74,6 +74,13 @@ void simplifyReshape(Operation* reshape) {
     result.replaceUsesWithIf(input, [](mlir::OpOperand& use) { return ignoresScales(use.getOwner()); });
 }
 
+/// Layers of one spatial axis follow each other with these two between them.
+void cancelSqueeze(Operation* expand) {
+  Operation* squeeze = expand->getOperand(0).getDefiningOp();
+  if (is(squeeze, {"SQUEEZE"}) && squeeze->getOperand(0).getType() == expand->getResult(0).getType())
+    expand->getResult(0).replaceAllUsesWith(squeeze->getOperand(0));
+}
+
 } // namespace
 
 void fuseBuiltins(const Lowering& lowering, mlir::ModuleOp module) {
@@ -82,6 +89,8 @@ void fuseBuiltins(const Lowering& lowering, mlir::ModuleOp module) {
   for (Operation* op : passes::opsIn(module)) {
     if (is(op, {"RESHAPE"}))
       simplifyReshape(op);
+    else if (is(op, {"EXPAND_DIMS"}))
+      cancelSqueeze(op);
     else if (is(op, {"RELU", "RELU6", "RELU_N1_TO_1"}))
       fuseActivation(lowering, op);
   }

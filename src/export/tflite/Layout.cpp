@@ -1,7 +1,7 @@
 // Ops that rearrange, cut, join or repeat elements.
 #include "export/tflite/Axes.h"
 #include "export/tflite/Steps.h"
-#include "passes/Rewrite.h"
+#include "passes/graph/Matching.h"
 
 namespace tensmith::exporter::lite {
 namespace {
@@ -148,10 +148,10 @@ Value asShrinkingSlice(Lowering& lowering, Value input, hub::ReshapeOp op) {
 Value lowerReshape(Lowering& lowering, hub::ReshapeOp op) {
   Value input = op.getInput();
   while (auto inner = input.getDefiningOp<hub::ReshapeOp>()) input = inner.getInput();
-  const bool isSpelledOut =
-      hub::hasRank(op) && (hub::hasStaticShape(op) ||
-                           (llvm::count(hub::shapeOf(op), kFree) == 1 && !llvm::is_contained(hub::shapeOf(op), 0)));
-  if (!isSpelledOut) return lowering.builtin("RESHAPE", {input, lowering.narrowed(op.getShape())}, op.getType());
+  if (!passes::isSpellable(op)) {
+    if (const Value direct = withOtherUnitAxes(lowering, op)) return direct;
+    return lowering.builtin("RESHAPE", {input, lowering.narrowed(op.getShape())}, op.getType());
+  }
   if (input.getType() == op.getType()) return input;
   if (const Value shrunk = asShrinkingSlice(lowering, input, op)) return shrunk;
   Shape shape(hub::shapeOf(op));
@@ -258,7 +258,7 @@ Value lowerConcat(Lowering& lowering, hub::ConcatOp op) {
 
 Value lowerPad(Lowering& lowering, hub::PadOp op) {
   const int64_t rank = hub::rankOf(op);
-  if (rank == 0) return op.getInput();
+  if (rank == 0 || passes::uniformValue(op.getAmounts()) == 0) return op.getInput();
   if (rank > rankLimit(lowering) && op.getMode() == hub::PadMode::Constant) {
     const Sizes amounts = import::entriesOf(lowering, op.getAmounts());
     const Shape touched = axesWhere(

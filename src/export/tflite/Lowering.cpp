@@ -181,25 +181,24 @@ void Lowering::lower(mlir::Block& block) {
 
 void Refusals::add(Operation* op, const std::string& reason) {
   const llvm::StringRef kind = hub::nodeKind(op->getLoc());
-  nodes_[{(kind.empty() ? op->getName().getStringRef() : kind).str(), reason}].insert(hub::nodeName(op->getLoc()));
+  nodes_[reason][kind.empty() ? op->getName().getStringRef() : kind].insert(hub::nodeName(op->getLoc()));
 }
 
 void Refusals::raise(const tfl::Runtime& runtime) const {
   if (nodes_.empty()) return;
-  constexpr size_t kMostNames = 3;
-  std::vector<std::string> parts;
-  llvm::DenseSet<llvm::StringRef> all;
-  for (const auto& [cause, nodes] : nodes_) {
-    all.insert_range(nodes);
-    std::string names;
-    for (const llvm::StringRef name : nodes.getArrayRef().take_front(kMostNames))
-      if (!name.empty()) names += (names.empty() ? "'" : ", '") + name.str() + "'";
-    if (nodes.size() > kMostNames) names += format(" and {} more", nodes.size() - kMostNames);
-    parts.push_back(format("{} ({}{}{})", cause.first, names, names.empty() ? "" : ": ", cause.second));
+  size_t count = 0;
+  std::vector<std::string> groups;
+  for (const auto& [reason, kinds] : nodes_) {
+    std::vector<std::string> parts;
+    for (const auto& [kind, names] : kinds) {
+      count += names.size();
+      const std::string more = names.size() > 1 ? format(" and {} more", names.size() - 1) : "";
+      parts.push_back(names.back().empty() ? kind.str() : format("{} ('{}'{})", kind.str(), names.back().str(), more));
+    }
+    groups.push_back(llvm::join(parts, ", ") + ": " + reason);
   }
-  const size_t count = std::max<size_t>(all.size(), parts.size());
   fail("{} {} be written for {}: {}", count, count == 1 ? "op cannot" : "ops cannot", runtime.describe(),
-       llvm::join(parts, ", "));
+       llvm::join(groups, ". "));
 }
 
 Values Lowering::builtins(llvm::StringRef name, llvm::ArrayRef<Value> operands, mlir::TypeRange results,
@@ -259,8 +258,8 @@ Values Lowering::inOtherType(Operation* op, Value subject, Types accepted) {
   const bool dequantizes = hub::isQuantized(subject) && (accepted & kF32) != 0;
   const std::optional<DType> substitute = dequantizes ? DType::F32 : substituteFor(stored, accepted);
   if (stored == DType::F64 || stored == DType::C128)
-    unsupported("its builtin has no {}; --narrow-f64 computes in 32 bits", nameOf(stored));
-  if (!substitute) unsupported("its builtin has no {}", nameOf(stored));
+    unsupported("the builtins have no {}; --narrow-f64 computes in 32 bits", nameOf(stored));
+  if (!substitute) unsupported("the builtins have no {}", nameOf(stored));
   if (stored == DType::I64) warn("a builtin without int64 computes in int32, which is wrong for larger values");
   const auto changes = [&](Value value) {
     return dequantizes ? hub::isQuantized(value) : hub::dtypeOf(value) == stored;

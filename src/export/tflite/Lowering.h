@@ -49,8 +49,8 @@ public:
   void raise(const tfl::Runtime& runtime) const;
 
 private:
-  /// The names of nodes, by their kind and the reason.
-  std::map<std::pair<std::string, std::string>, llvm::SetVector<llvm::StringRef>> nodes_;
+  /// The names of nodes, by the reason and by their kind.
+  std::map<std::string, std::map<llvm::StringRef, llvm::SetVector<llvm::StringRef>>> nodes_;
 };
 
 class Lowering : public import::Builder {
@@ -124,6 +124,9 @@ std::vector<Rule> structureRules();
 /// Evaluates the ops on constants from `first` up to `end`. Weights that are stored narrow stay so: where they are
 /// rearranged after they are widened, the two swap.
 void foldConstants(mlir::Block::iterator first, mlir::Block::iterator end);
+
+/// A reshape with several free dimensions as SQUEEZE and EXPAND_DIMS, which need no sizes; null if it does more.
+Value withOtherUnitAxes(Lowering& lowering, hub::ReshapeOp op);
 
 /// The positions that sort the last axis; equal values keep their order.
 Value ascendingOrder(Lowering& lowering, Value input, mlir::Type element);

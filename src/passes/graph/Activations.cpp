@@ -103,7 +103,7 @@ bool isScaledNext(hub::MapOp op) {
 
 Value asActivation(hub::MapOp root, hub::Builder& builder) {
   const DType type = hub::dtypeOf(root.getResult());
-  if (type != DType::F32 || !hasStaticShapes(root) || isScaledNext(root)) return {};
+  if (type != DType::F32 || !hub::hasRank(root) || isScaledNext(root)) return {};
   llvm::SetVector<Value> terms;
   collectTerms(root, terms, kMaxDepth / 2 + 1);
   for (const Value t : terms) {

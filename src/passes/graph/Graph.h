@@ -1,4 +1,5 @@
-// The optimisations of the graph of core ops. Each needs static shapes, and leaves other ops as they are.
+// The optimisations of the graph of core ops. Most need static shapes, and leave other ops as they are. Those that
+// matter to an exported model work with a free batch too.
 //
 // Results that are integers or quantised stay the same to the bit. Floats may round differently.
 #pragma once
@@ -6,6 +7,9 @@
 #include "passes/Pass.h"
 
 namespace tensmith::passes {
+
+/// A reshape to one free dimension gets a constant shape with a -1, so that nothing computes its sizes.
+void spellShapes(mlir::ModuleOp module, const Options& options);
 
 /// A convolution between space-to-batch and batch-to-space becomes a dilated one.
 void recognizeDilation(mlir::ModuleOp module, const Options& options);

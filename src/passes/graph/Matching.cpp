@@ -28,7 +28,15 @@ bool keepsElements(mlir::Operation* op) {
          !mlir::isa<mlir::quant::UniformQuantizedPerAxisType>(element);
 }
 
-bool isPerChannel(ShapeRef shape) { return shape.empty() || elementCount(shape.drop_back()) == 1; }
+bool isSpellable(Value value) {
+  if (!hub::hasRank(value)) return false;
+  const ShapeRef shape = hub::shapeOf(value);
+  return isStatic(shape) || (llvm::count(shape, kFree) == 1 && !llvm::is_contained(shape, 0));
+}
+
+bool isPerChannel(ShapeRef shape) {
+  return shape.empty() || llvm::all_of(shape.drop_back(), [](int64_t size) { return size == 1; });
+}
 
 bool isDynamicRange(mlir::Operation* op) {
   return hub::isQuantized(op->getOperand(1)) && !hub::isQuantized(op->getOperand(0));

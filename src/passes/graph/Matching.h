@@ -23,6 +23,20 @@ Op layoutOf(mlir::Value value) {
   return op && keepsElements(op) ? op : Op();
 }
 
+/// Whether a reshape can spell the shape out with a -1: it has at most one free dimension, such as a batch.
+bool isSpellable(mlir::Value value);
+
+/// Like layoutOf, for an op whose shapes need only have a rank.
+template <class Op>
+Op freeLayoutOf(mlir::Value value) {
+  auto op = value.getDefiningOp<Op>();
+  return op && hub::hasRank(op.getInput()) && hub::hasRank(value) &&
+                 hub::elementTypeOf(op.getInput()) == hub::elementTypeOf(value) &&
+                 !mlir::isa<mlir::quant::UniformQuantizedPerAxisType>(hub::elementTypeOf(value))
+             ? op
+             : Op();
+}
+
 /// Whether a tensor of this shape broadcasts along every axis but the last.
 bool isPerChannel(ShapeRef shape);
 

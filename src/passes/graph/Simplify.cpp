@@ -32,15 +32,23 @@ Value simpler(hub::ReshapeOp op, Builder& builder) {
 
 Value simpler(hub::BroadcastOp op, Builder& builder) { return asReshape(op, builder); }
 
-Value simpler(hub::TransposeOp op, Builder& builder) {
-  Value input = op.getInput();
+/// The input and the permutation of the op, taken together with a transpose that feeds it.
+std::pair<Value, Shape> throughTranspose(hub::TransposeOp op) {
   Shape permutation(op.getPermutation());
-  if (auto inner = layoutOf<hub::TransposeOp>(input)) {
-    input = inner.getInput();
-    for (int64_t& axis : permutation) axis = inner.getPermutation()[axis];
-  }
-  const auto isLong = [&](int64_t axis) { return hub::shapeOf(input)[axis] != 1; };
-  if (llvm::is_sorted(llvm::filter_to_vector(permutation, isLong))) return reshaped(builder, input, hub::shapeOf(op));
+  auto inner = freeLayoutOf<hub::TransposeOp>(op.getInput());
+  if (!inner) return {op.getInput(), permutation};
+  for (int64_t& axis : permutation) axis = inner.getPermutation()[axis];
+  return {inner.getInput(), permutation};
+}
+
+bool movesOnlyUnitAxes(Value input, ShapeRef permutation) {
+  return llvm::is_sorted(
+      llvm::filter_to_vector(permutation, [&](int64_t axis) { return hub::shapeOf(input)[axis] != 1; }));
+}
+
+Value simpler(hub::TransposeOp op, Builder& builder) {
+  const auto [input, permutation] = throughTranspose(op);
+  if (movesOnlyUnitAxes(input, permutation)) return reshaped(builder, input, hub::shapeOf(op));
   return input == op.getInput() ? Value() : builder.transpose(input, permutation);
 }
 
@@ -228,15 +236,48 @@ Value simpler(hub::MapOp op, Builder& builder) {
     if (exponent == 2) return builder.map(Fn::Square, x);
     if (exponent == 3) return builder.map(Fn::Mul, {builder.map(Fn::Square, x), x});
   }
-  return withoutBroadcasts(op, builder);
+  return hasStaticShapes(op) ? withoutBroadcasts(op, builder) : Value();
 }
 
+//===--- Free dimensions ---===//
+
+Value simplerIfFree(hub::ReshapeOp op, Builder& builder) {
+  if (!freeLayoutOf<hub::ReshapeOp>(op) || !isSpellable(op) || llvm::is_contained(hub::shapeOf(op), 0)) return {};
+  Value input = op.getInput();
+  while (auto inner = freeLayoutOf<hub::ReshapeOp>(input)) input = inner.getInput();
+  if (input.getType() == op.getType()) return input;
+  return input == op.getInput() ? Value() : builder.reshape(input, hub::shapeOf(op));
+}
+
+Value simplerIfFree(hub::TransposeOp op, Builder& builder) {
+  if (!freeLayoutOf<hub::TransposeOp>(op)) return {};
+  const auto [input, permutation] = throughTranspose(op);
+  if (llvm::is_sorted(permutation)) return input;
+  if (movesOnlyUnitAxes(input, permutation) && isSpellable(op)) return builder.reshape(input, hub::shapeOf(op));
+  return input == op.getInput() ? Value() : builder.transpose(input, permutation);
+}
+
+Value simplerIfFree(hub::MapOp op, Builder& builder) { return hub::hasRank(op) ? simpler(op, builder) : Value(); }
+
 } // namespace
+
+void spellShapes(mlir::ModuleOp module, const Options&) {
+  rewriteEach<hub::ReshapeOp>(module, [](hub::ReshapeOp op, Builder& builder) {
+    const bool isComputed = !hub::isConstant(op.getShape()) && freeLayoutOf<hub::ReshapeOp>(op) && isSpellable(op);
+    return isComputed && !llvm::is_contained(hub::shapeOf(op), 0) ? builder.reshape(op.getInput(), hub::shapeOf(op))
+                                                                  : Value();
+  });
+}
 
 void simplify(mlir::ModuleOp module, const Options&) {
   rewriteEach<mlir::Operation*>(module, [](mlir::Operation* op, Builder& builder) -> Value {
     using namespace hub;
-    if (op->getNumResults() != 1 || !hasStaticShapes(op) || elementCount(shapeOf(op->getResult(0))) == 0) return {};
+    if (op->getNumResults() != 1) return {};
+    if (!hasStaticShapes(op))
+      return llvm::TypeSwitch<mlir::Operation*, Value>(op)
+          .Case<ReshapeOp, TransposeOp, MapOp>([&](auto typed) { return simplerIfFree(typed, builder); })
+          .Default(Value());
+    if (elementCount(shapeOf(op->getResult(0))) == 0) return {};
     return llvm::TypeSwitch<mlir::Operation*, Value>(op)
         .Case<MapOp, ConcatOp, BitcastOp>([&](auto typed) { return simpler(typed, builder); })
         .Case<ReshapeOp, BroadcastOp, TransposeOp, SliceOp, DynamicSliceOp, GatherOp, PadOp, ResizeOp, ReduceOp,

@@ -10,25 +10,38 @@ namespace {
 using hub::Builder;
 using mlir::Value;
 
-bool hasOneElement(Value value) { return elementCount(hub::shapeOf(value)) == 1; }
+bool hasOneElement(Value value) {
+  return llvm::all_of(hub::shapeOf(value), [](int64_t size) { return size == 1; });
+}
+
+/// Whether two tensors that are reshaped alike broadcast before as they do after: a free dimension may be 1 in one.
+bool keepsBroadcasting(ShapeRef from, ShapeRef to) {
+  if (isStatic(from) && isStatic(to)) return true;
+  return !from.empty() && !to.empty() && from[0] == to[0] && isStatic(from.drop_front()) && isStatic(to.drop_front()) &&
+         elementCount(from.drop_front()) == elementCount(to.drop_front());
+}
 
 /// The operand as it would be before the reshape, or null.
 Value before(hub::ReshapeOp layout, Value operand, Builder& builder) {
   const ShapeRef from = hub::shapeOf(layout.getInput());
   const ShapeRef shape = hub::shapeOf(operand);
-  if (auto same = layoutOf<hub::ReshapeOp>(operand);
-      same && shape == hub::shapeOf(layout) && hub::shapeOf(same.getInput()) == from)
+  if (auto same = freeLayoutOf<hub::ReshapeOp>(operand); same && shape == hub::shapeOf(layout) &&
+                                                         hub::shapeOf(same.getInput()) == from &&
+                                                         (same == layout || keepsBroadcasting(from, shape)))
     return same.getInput();
   if (!hub::isConstant(operand)) return {};
-  if (shape == hub::shapeOf(layout)) return builder.reshape(operand, from);
-  if (isPerChannel(shape) && !from.empty() && shape.back() == from.back())
-    return builder.reshape(operand, shape.back());
+  if (shape == hub::shapeOf(layout)) return isSpellable(layout.getInput()) ? builder.reshape(operand, from) : Value();
+  // The last axis may have been split, as into the heads of attention.
+  const ShapeRef spanned = shape.drop_while([](int64_t size) { return size == 1; });
+  if (!from.empty() && elementCount(spanned) == from.back() &&
+      spanned == hub::shapeOf(layout).take_back(spanned.size()))
+    return builder.reshape(operand, from.back());
   return {};
 }
 
 Value before(hub::TransposeOp layout, Value operand, Builder& builder) {
   const ShapeRef permutation = layout.getPermutation();
-  if (auto same = layoutOf<hub::TransposeOp>(operand); same && same.getPermutation() == permutation)
+  if (auto same = freeLayoutOf<hub::TransposeOp>(operand); same && same.getPermutation() == permutation)
     return same.getInput();
   if (!hub::isConstant(operand)) return {};
   Shape shape(permutation.size() - hub::rankOf(operand), 1);
@@ -39,7 +52,8 @@ Value before(hub::TransposeOp layout, Value operand, Builder& builder) {
 }
 
 Value after(hub::ReshapeOp layout, Value value, Builder& builder) {
-  return builder.reshape(value, hub::shapeOf(layout));
+  return hub::hasStaticShape(layout) ? builder.reshape(value, hub::shapeOf(layout))
+                                     : withOperands(builder, layout, {value, layout.getShape()});
 }
 
 Value after(hub::TransposeOp layout, Value value, Builder& builder) {
@@ -50,12 +64,12 @@ Value after(hub::TransposeOp layout, Value value, Builder& builder) {
 template <class Layout>
 Value sinkPast(hub::MapOp op, Builder& builder) {
   const auto* found = llvm::find_if(op->getOpOperands(), [&](mlir::OpOperand& operand) {
-    auto layout = layoutOf<Layout>(operand.get());
+    auto layout = freeLayoutOf<Layout>(operand.get());
     return layout && hub::shapeOf(layout) == hub::shapeOf(op) && layout->getBlock() == op->getBlock() &&
            llvm::all_of(layout->getUsers(), llvm::IsaPred<hub::MapOp>);
   });
   if (found == op->getOpOperands().end()) return {};
-  auto layout = layoutOf<Layout>(found->get());
+  auto layout = freeLayoutOf<Layout>(found->get());
   Values operands;
   for (const Value operand : op.getInputs()) {
     if (mlir::isa<mlir::quant::UniformQuantizedPerAxisType>(hub::elementTypeOf(operand))) return {};
@@ -70,7 +84,7 @@ Value sinkPast(hub::MapOp op, Builder& builder) {
 
 void sinkLayouts(mlir::ModuleOp module, const Options&) {
   rewriteEach<hub::MapOp>(module, [](hub::MapOp op, Builder& builder) -> Value {
-    if (!hasStaticShapes(op) || elementCount(hub::shapeOf(op)) == 0) return {};
+    if (!llvm::all_of(op.getInputs(), hub::hasRank) || llvm::is_contained(hub::shapeOf(op), 0)) return {};
     const Value sunk = sinkPast<hub::ReshapeOp>(op, builder);
     return sunk ? sunk : sinkPast<hub::TransposeOp>(op, builder);
   });

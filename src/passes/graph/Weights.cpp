@@ -55,8 +55,9 @@ public:
 class Layer {
 public:
   static std::optional<Layer> of(Operation* op) {
-    if (!mlir::isa<hub::ConvOp, hub::ConvTransposeOp, hub::DenseOp>(op) || !hasStaticShapes(op) ||
-        hub::hasQuantizedTypes(op) || !llvm::all_of(op->getOperands().drop_front(), hub::isConstant))
+    const auto isFixed = [](Value operand) { return hub::isConstant(operand) || isInteger(hub::dtypeOf(operand)); };
+    if (!mlir::isa<hub::ConvOp, hub::ConvTransposeOp, hub::DenseOp>(op) || !hub::hasRank(op->getResult(0)) ||
+        hub::hasQuantizedTypes(op) || !llvm::all_of(op->getOperands().drop_front(), isFixed))
       return std::nullopt;
     const DType type = hub::dtypeOf(op->getResult(0));
     return type == DType::F32 || type == DType::F64 ? std::optional(Layer(op)) : std::nullopt;
@@ -73,7 +74,8 @@ public:
     for (Value value = result; value.hasOneUse();) {
       Operation* reader = *value.user_begin();
       auto map = mlir::dyn_cast<hub::MapOp>(reader);
-      if ((!map && !mlir::isa<hub::ReshapeOp>(reader)) || !hasStaticShapes(reader)) break;
+      if ((!map && !mlir::isa<hub::ReshapeOp>(reader))) break;
+      if (!isSpellable(reader->getResult(0)) && (!map || map.getType() != result.getType() || value != last)) break;
       const ShapeRef shape = hub::shapeOf(reader->getResult(0));
       if (shape.empty() || shape.back() != channels || (map && !affine.append(map, value))) break;
       value = reader->getResult(0);
@@ -84,14 +86,16 @@ public:
     const Value bias = constant(affine.shift, channels);
     op_->setOperands(biasIndex(), op_->getNumOperands() - biasIndex(), bias);
     builder_.ir.setInsertionPointAfter(op_);
-    last.replaceAllUsesWith(builder_.reshape(result, hub::shapeOf(last)));
+    // An exporter names the result after the last node that it stands for.
+    op_->setLoc(builder_.ir.getFusedLoc({op_->getLoc(), last.getLoc()}));
+    last.replaceAllUsesWith(last.getType() == result.getType() ? result : builder_.reshape(result, hub::shapeOf(last)));
     builder_.ir.setInsertionPoint(op_);
   }
 
   /// Takes in a scale of the input. A shift stays where it is, since padding would not be shifted.
   void absorbInputScale() {
     auto map = op_->getOperand(0).getDefiningOp<hub::MapOp>();
-    if (!map || !map->hasOneUse() || !ownsWeights_ || !hasStaticShapes(map)) return;
+    if (!map || !map->hasOneUse() || !ownsWeights_ || !hub::hasRank(map)) return;
     const Value input = map.getOperand(map.getNumOperands() == 2 && hub::isConstant(map.getOperand(0)) ? 1 : 0);
     // The weights of a group span only some of the channels.
     const int64_t depth = hub::shapeOf(op_->getOperand(1)).back();

@@ -86,7 +86,7 @@ Shape spaceToBatchOrder(int64_t axes) {
 
 /// Whether the op, on images cut into blocks, does what it would do with a dilated window on the whole ones.
 bool commutesWithBlocks(mlir::Operation* op) {
-  if (!op->hasOneUse() || !hasStaticShapes(op)) return false;
+  if (!op->hasOneUse() || !llvm::all_of(op->getOperands(), isSpellable)) return false;
   if (auto conv = mlir::dyn_cast<hub::ConvOp>(op))
     return !isDynamicRange(op) && llvm::all_of(conv.getStrides(), [](int64_t stride) { return stride == 1; });
   return mlir::isa<hub::MapOp>(op) && hub::shapeOf(op->getOperand(0)) == hub::shapeOf(op->getResult(0)) &&
@@ -95,21 +95,22 @@ bool commutesWithBlocks(mlir::Operation* op) {
 
 /// Whether `blocked` is [block..., N, positions..., C], and `merged` the same with the first axes as one.
 bool mergesBlocks(ShapeRef blocked, ShapeRef merged, size_t axes) {
-  return merged.size() == axes + 2 && blocked.take_back(axes + 1) == merged.drop_front();
+  return merged.size() == axes + 2 && isStatic(blocked.take_front(axes)) && isStatic(merged.drop_front()) &&
+         blocked.take_back(axes + 1) == merged.drop_front();
 }
 
 /// `last` is the transpose of a batch-to-space.
 Value dilate(hub::TransposeOp last, Builder& builder) {
-  auto split = layoutOf<hub::ReshapeOp>(last.getInput());
-  if (!split || !keepsElements(last) || hub::rankOf(last) < 4 || hub::rankOf(last) % 2 != 0) return {};
+  auto split = freeLayoutOf<hub::ReshapeOp>(last.getInput());
+  if (!split || !freeLayoutOf<hub::TransposeOp>(last) || hub::rankOf(last) < 4 || hub::rankOf(last) % 2 != 0) return {};
   const int64_t axes = hub::rankOf(last) / 2 - 1;
   std::vector<mlir::Operation*> layers;
   Value value = split.getInput();
   for (; value.getDefiningOp() != nullptr && commutesWithBlocks(value.getDefiningOp());
        value = layers.back()->getOperand(0))
     layers.push_back(value.getDefiningOp());
-  auto merge = layoutOf<hub::ReshapeOp>(value);
-  auto first = merge ? layoutOf<hub::TransposeOp>(merge.getInput()) : hub::TransposeOp();
+  auto merge = freeLayoutOf<hub::ReshapeOp>(value);
+  auto first = merge ? freeLayoutOf<hub::TransposeOp>(merge.getInput()) : hub::TransposeOp();
   if (!first || first.getPermutation() != ShapeRef(spaceToBatchOrder(axes))) return {};
   for (auto [position, axis] : llvm::enumerate(first.getPermutation()))
     if (std::cmp_not_equal(last.getPermutation()[axis], position)) return {};
@@ -121,7 +122,7 @@ Value dilate(hub::TransposeOp last, Builder& builder) {
 
   Shape image(blocked.drop_front(axes));
   for (int64_t axis = 0; axis < axes; ++axis) image[axis + 1] *= blocked[axis];
-  auto cut = layoutOf<hub::ReshapeOp>(first.getInput());
+  auto cut = freeLayoutOf<hub::ReshapeOp>(first.getInput());
   value = builder.reshape(cut ? cut.getInput() : first.getInput(), image);
   for (mlir::Operation* layer : llvm::reverse(layers)) {
     if (auto conv = mlir::dyn_cast<hub::ConvOp>(layer)) {
