@@ -162,7 +162,7 @@ def test_unsupported_ops_are_listed_together(tensmith):
     model = model_of(
         Op("NEG", [x], [steps[0]]),
         Op("TRANSPOSE", [steps[0], axes], [steps[1]]),
-        Op("FlexErf", [steps[1]], [steps[2]], flexbuffers.Dumps(["Erf"])),
+        Op("FlexDecodeJpeg", [steps[1]], [steps[2]], flexbuffers.Dumps(["DecodeJpeg"])),
         Op("CONV_2D", [steps[2], constant(np.ones((1, 1, 1, 1), "float32"))], [steps[3]], options("Conv2D")),
         Op("ABS", [steps[3]], [steps[4]]),
     )
@@ -170,7 +170,7 @@ def test_unsupported_ops_are_listed_together(tensmith):
     name = save(tensmith, model)
     assert {entry["op"]: entry["reason"] for entry in tensmith.json("show", name)["unsupported"]} == {
         "TRANSPOSE": "input 1 must follow from constants and fixed shapes",
-        "FlexErf": "",
+        "FlexDecodeJpeg": "",
         "CONV_2D": "its input comes from an op that is not supported",
         "BUILTIN_5000": "",
     }

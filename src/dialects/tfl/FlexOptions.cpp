@@ -8,6 +8,20 @@
 namespace tensmith::tfl {
 namespace {
 
+/// A flexbuffer, whose root is null if it is damaged.
+struct Checked {
+  // The verifier accepts a key that runs to the end of the buffer, so the copy ends in zeros.
+  explicit Checked(llvm::ArrayRef<uint8_t> bytes) : copy(bytes.size() + sizeof(uint64_t)) {
+    llvm::copy(bytes, copy.begin());
+    std::vector<uint8_t> visited;
+    if (flexbuffers::VerifyBuffer(copy.data(), bytes.size(), &visited))
+      root = flexbuffers::GetRoot(copy.data(), bytes.size());
+  }
+
+  std::vector<uint8_t> copy;
+  flexbuffers::Reference root;
+};
+
 class FlexReader {
 public:
   FlexReader(mlir::MLIRContext* context, size_t bytes) : builder_(context), budget_(kSharingFactor * bytes) {}
@@ -100,17 +114,18 @@ std::string writeFlexOptions(mlir::DictionaryAttr options) {
   return {out.GetBuffer().begin(), out.GetBuffer().end()};
 }
 
+std::string readFlexNode(llvm::ArrayRef<uint8_t> bytes) {
+  const Checked options(bytes);
+  const flexbuffers::Reference node = options.root.AsVector()[1];
+  if (!node.IsString()) fail("its {} bytes of options are not a flexbuffer with a name and a NodeDef", bytes.size());
+  return node.AsString().str();
+}
+
 mlir::DictionaryAttr readFlexOptions(llvm::ArrayRef<uint8_t> bytes, mlir::MLIRContext* context) {
   if (bytes.empty()) return mlir::DictionaryAttr::get(context);
-  // The verifier accepts a key that runs to the end of the buffer, so the copy ends in zeros.
-  std::vector<uint8_t> copy(bytes.size() + sizeof(uint64_t));
-  llvm::copy(bytes, copy.begin());
-  std::vector<uint8_t> visited;
-  if (!flexbuffers::VerifyBuffer(copy.data(), bytes.size(), &visited) ||
-      !flexbuffers::GetRoot(copy.data(), bytes.size()).IsMap())
-    fail("its {} bytes of options are not a flexbuffer map", bytes.size());
-  const flexbuffers::Reference root = flexbuffers::GetRoot(copy.data(), bytes.size());
-  return mlir::cast<mlir::DictionaryAttr>(FlexReader(context, bytes.size()).read(root, 0));
+  const Checked options(bytes);
+  if (!options.root.IsMap()) fail("its {} bytes of options are not a flexbuffer map", bytes.size());
+  return mlir::cast<mlir::DictionaryAttr>(FlexReader(context, bytes.size()).read(options.root, 0));
 }
 
 } // namespace tensmith::tfl

@@ -39,6 +39,8 @@ flatbuffers::uoffset_t writeOptions(const Builtin& builtin, mlir::DictionaryAttr
 /// Throws unless the attributes without a dialect prefix are the op's options, with the right types.
 void checkOptions(const Builtin& builtin, mlir::DictionaryAttr attributes);
 
+/// The serialised NodeDef in the options of a Flex op. Throws if they are damaged.
+std::string readFlexNode(llvm::ArrayRef<uint8_t> bytes);
 /// A flexbuffer map, in which custom and composite ops keep their options; its vectors are arrays. Throws if it is
 /// damaged.
 mlir::DictionaryAttr readFlexOptions(llvm::ArrayRef<uint8_t> bytes, mlir::MLIRContext* context);

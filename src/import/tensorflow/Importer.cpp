@@ -251,6 +251,7 @@ Bindings Importer::importOp(hub::Builder& builder, Operation* op, Bindings opera
 
 std::optional<Bindings> Importer::lower(hub::Builder& builder, Operation* op, Bindings& operands) {
   const StringRef kind = tf::opName(op);
+  if (const auto found = defined_.find(kind); found != defined_.end()) return found->second(builder, op, operands);
   const bool hasBodies = !structure_.nestedIn(op).bodies.empty();
   for (auto [index, operand] : llvm::enumerate(operands))
     if (!hasBodies && !takesReference(op, index)) operand = dereference(builder, operand);

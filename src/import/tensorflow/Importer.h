@@ -42,6 +42,10 @@ public:
   /// A reference as the tensor that it holds now; any other binding as it is.
   Binding dereference(hub::Builder& builder, const Binding& binding);
 
+  /// Gives a meaning to an op that TensorFlow lacks. Another format puts such an op where its own ops go.
+  using Definition = std::function<Bindings(hub::Builder&, mlir::Operation*, llvm::ArrayRef<Binding> operands)>;
+  void defineOp(llvm::StringRef kind, Definition definition) { defined_[kind] = std::move(definition); }
+
 private:
   void importEntry(mlir::func::FuncOp function);
   Binding bindInput(Builder& builder, mlir::func::FuncOp function, unsigned position, llvm::ArrayRef<Feed> feeds);
@@ -63,6 +67,7 @@ private:
   mlir::func::FuncOp entry_;
   llvm::DenseMap<mlir::Value, Binding> bindings_;
   llvm::DenseMap<mlir::Operation*, size_t> serials_;
+  llvm::StringMap<Definition> defined_;
   std::vector<mlir::Region*> active_;
   int64_t budget_ = kMaxInlinedOps;
 };

@@ -1,11 +1,13 @@
 #include "import/tflite/Importer.h"
 
+#include "dialects/hub/Constants.h"
 #include "dialects/hub/Declared.h"
 #include "dialects/hub/Nodes.h"
 #include "dialects/hub/Signature.h"
 #include "dialects/tfl/Dialect.h"
 #include "dialects/tfl/Sparse.h"
 #include "import/Import.h"
+#include "import/tflite/Flex.h"
 #include "import/tflite/Table.h"
 
 #include <llvm/ADT/ScopeExit.h>
@@ -64,9 +66,13 @@ Value constantFor(mlir::Operation* source, hub::Builder& builder) {
 
 bool isResource(mlir::Type type) { return foreignElement(type) && foreignElement(type).getKind() == "RESOURCE"; }
 
+bool isHandle(mlir::Type type) {
+  return isResource(type) || (foreignElement(type) && foreignElement(type).getKind() == "VARIANT");
+}
+
 mlir::TensorType hubTypeOf(mlir::Type type) {
   auto tensor = mlir::cast<mlir::TensorType>(type);
-  if (isResource(type)) return mlir::RankedTensorType::get({}, hub::typeFor(DType::I32, type.getContext()));
+  if (isHandle(type)) return mlir::RankedTensorType::get({}, hub::typeFor(DType::I32, type.getContext()));
   return foreignElement(type) ? tensor.cloneWith(std::nullopt, hub::typeFor(DType::U8, type.getContext())) : tensor;
 }
 
@@ -89,8 +95,12 @@ Importer::Importer(mlir::ModuleOp source) : source_(source), budget_(kLeastBudge
   for (FuncOp function : source.getOps<FuncOp>()) {
     subgraphs_.push_back(function);
     budget_ += kInliningFactor * std::ssize(function.front().getOperations());
+    if (!flex_ && llvm::any_of(llvm::make_pointer_range(function.front()), Flex::takes))
+      flex_ = std::make_unique<Flex>(*this, source.getContext());
   }
 }
+
+Importer::~Importer() = default;
 
 FuncOp Importer::subgraph(int64_t index) const {
   if (index < 0 || index >= std::ssize(subgraphs_))
@@ -135,10 +145,14 @@ mlir::OwningOpRef<mlir::ModuleOp> Importer::run() {
     initializer_.setPrivate();
     initialized_.clear();
     variables_.startRound(*module);
+    if (flex_) {
+      flex_->resources().startRound(*module, &initializer_.front());
+      flex_->resources().startEntry();
+    }
     for (auto [entry, function] : llvm::zip(signatures, functions)) importEntry(entry, function);
     (*module)->setAttr(hub::kDefaultEntryAttribute,
                        mlir::FlatSymbolRefAttr::get(functions[preferred - signatures.begin()]));
-  } while (variables_.stale());
+  } while (variables_.stale() || (flex_ && flex_->resources().stale()));
   if (initialized_.empty()) {
     initializer_.erase();
   } else {
@@ -155,6 +169,9 @@ void Importer::importEntry(const Entry& entry, FuncOp function) {
   for (const mlir::Type type : source.getArgumentTypes()) body.addArgument(hubTypeOf(type), source.getLoc());
   hub::Builder builder(mlir::OpBuilder::atBlockEnd(&body), source.getLoc());
   const Values outputs = importBody(entry.subgraph, builder, body.getArguments(), true);
+  for (auto [position, output, type] : llvm::enumerate(outputs, source.getResultTypes()))
+    if (isHandle(type) && !isResource(type) && hub::isConstant(output))
+      fail("output {} of subgraph {} is a list, which is not a tensor of values", position, entry.subgraph);
   auto end = mlir::func::ReturnOp::create(builder.ir, source.getLoc(), outputs);
   function.setType(builder.ir.getFunctionType(body.getArgumentTypes(), end.getOperandTypes()));
   const auto name = [&](mlir::ArrayAttr ports, mlir::ValueRange tensors) {
@@ -210,7 +227,7 @@ Values Importer::importBody(int64_t index, hub::Builder& builder, mlir::ValueRan
       const Values results = hub::atNode(&op, [&] { return importOp(&op, scope); });
       for (auto [tensor, result] : llvm::zip(op.getResults(), results)) {
         hub::noteDeclaredShape(result, tensor.getType());
-        const llvm::StringRef name = labelled && !isResource(tensor.getType()) ? tfl::tensorName(tensor) : "";
+        const llvm::StringRef name = labelled && !isHandle(tensor.getType()) ? tfl::tensorName(tensor) : "";
         scope.values.map(
             tensor, name.empty() ? result : scope.builder.make<hub::LabelOp>(hub::elementTypeOf(result), result, name));
       }
@@ -244,6 +261,11 @@ Values Importer::importOp(mlir::Operation* op, Scope& scope) {
   const std::string kind = tfl::sourceName(op);
   mlir::StringAttr reason;
   try {
+    if (flex_ && Flex::takes(op)) {
+      Node node(*this, op, scope.builder.ir, inputs);
+      flex_->import(node);
+      return node.results();
+    }
     if (const OpRow* row = findRow(op)) {
       requireKnownElements(op->getOperandTypes());
       requireKnownElements(op->getResultTypes());

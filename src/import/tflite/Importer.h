@@ -10,9 +10,14 @@
 
 namespace tensmith::import::lite {
 
+class Flex;
+
 class Importer {
 public:
   explicit Importer(mlir::ModuleOp source);
+  Importer(const Importer&) = delete;
+  Importer& operator=(const Importer&) = delete;
+  ~Importer();
 
   mlir::OwningOpRef<mlir::ModuleOp> run();
 
@@ -42,6 +47,8 @@ private:
   mlir::ModuleOp source_;
   std::vector<mlir::func::FuncOp> subgraphs_;
   Variables variables_;
+  /// Null unless the model has an op for it.
+  std::unique_ptr<Flex> flex_;
   llvm::DenseMap<mlir::Operation*, size_t> serials_;
   /// The subgraphs that are being imported, outermost first.
   Shape active_;
@@ -53,8 +60,10 @@ private:
   llvm::DenseSet<int64_t> initialized_;
 };
 
-/// The type that stands for a tfl one in the hub: an i32 scalar for a resource, and bytes for other foreign elements.
+/// The type that stands for a tfl one in the hub: an i32 scalar for a handle, and bytes for other foreign elements.
 mlir::TensorType hubTypeOf(mlir::Type type);
 bool isResource(mlir::Type type);
+/// A resource, or a variant, which is a list of tensors.
+bool isHandle(mlir::Type type);
 
 } // namespace tensmith::import::lite
