@@ -13,7 +13,7 @@ from fnmatch import fnmatch
 from importlib import metadata
 from pathlib import Path
 
-from bench import costs, store
+from bench import costs, store, twins
 from bench.cases import Case, EngineError, read_case
 from bench.catalog import NETWORKS
 from bench.machine import confined, processor
@@ -26,7 +26,7 @@ from bench.tensmith import Tensmith
 from bench.timing import Schedule
 
 BUILD = Path(__file__).resolve().parent.parent / "build"
-ROWS = ("speed", "threads", "compile", "start", "memory")
+ROWS = ("speed", "threads", "compile", "start", "memory", "twins")
 COMPILED_FIRST = ("mobilenet_v2_f32", "resnet50_f32")
 PEAK_TRIES = 3
 
@@ -46,6 +46,7 @@ def make_parser() -> argparse.ArgumentParser:
     add("--extra", action="store_true", help="let patterns match the networks beyond the zoo too")
     add("--cases", nargs="+", type=Path, default=[], metavar="FOLDER", help="further folders of cases")
     add("--rows", nargs="+", choices=ROWS, help="what to measure (default: all, or speed if a MODEL is given)")
+    add("--twins", nargs="+", choices=twins.ROUTES, help="the routes of the twins row (default: all)")
     add("--engines", nargs="+", choices=TITLES, help="who races (default: all; for --cases, tensmith and litert)")
     add("--contenders", action="store_true", help="leave out peers that were far behind the best at their audition")
     add("--audition", action="store_true", help="try every route of every peer again")
@@ -128,7 +129,7 @@ class Benchmark:
                 yield tabulate(self.heats[-1], self.peak)
 
     def sections(self) -> Iterator[Section]:
-        rows = self.options.rows or (["speed"] if self.options.only else ROWS)
+        rows = self.options.rows or (["twins"] if self.options.twins else ["speed"] if self.options.only else ROWS)
         networks = [case for cases in self.networks.values() for case in cases]
         if "speed" in rows:
             yield from self.speed()
@@ -141,6 +142,8 @@ class Benchmark:
             yield costs.cached_start(networks, self.tensmith)
         if "memory" in rows:
             yield costs.memory(networks, self.tensmith)
+        if "twins" in rows:
+            yield from twins.twins(self.options.twins or list(twins.ROUTES), networks, self.tensmith, self.schedule)
 
     def conditions(self) -> str:
         facts = [

@@ -14,6 +14,7 @@ Array = NDArray[Any]
 
 # The folder inside a case that holds the same network as a SavedModel, where there is one.
 SAVED_MODEL = "saved_model"
+KERAS_FILE = "model.keras"
 FLOAT_TOLERANCE = 1e-4
 # A peer's quantised answer still counts while its error's root mean square is within this share of the answer's spread.
 # A constant scores 1 and an unrelated answer 1.4; saturating kernels mostly score 0.2 to 0.6.

@@ -1,7 +1,8 @@
-"""Writes networks as cases: `python -m bench.generate FOLDER NETWORK...`.
+"""Writes networks as cases: `python -m bench.generate [--keras] FOLDER NETWORK...`.
 
 FOLDER/NETWORK_PRECISION gets a TFLite file, an input, and the output of TensorFlow's reference kernels. A float case
-also gets the SavedModel that it was converted from, for the engines that start from one.
+also gets the SavedModel that it was converted from, for the engines that start from one. --keras only adds the same
+network to that case as a Keras file.
 """
 
 import json
@@ -15,7 +16,7 @@ import keras
 import numpy as np
 import tensorflow as tf
 
-from bench.cases import SAVED_MODEL, Array
+from bench.cases import KERAS_FILE, SAVED_MODEL, Array
 from bench.catalog import NETWORKS, Network
 from bench.networks import ARCHITECTURES
 
@@ -80,12 +81,24 @@ def write_case(folder: Path, flatbuffer: bytes, precision: str, real: Array) -> 
     (folder / "case.json").write_text(json.dumps(description, indent=1))
 
 
-def generate(network: Network, destination: Path) -> None:
+def build(network: Network) -> tuple[keras.Model, Array]:
+    """The model, which is the same every time, and the inputs that it is calibrated on."""
     keras.backend.clear_session()
     keras.utils.set_random_seed(0)
     model = ARCHITECTURES[network.name]()
     samples = np.random.default_rng(0).random((SAMPLES, *model.input_shape[1:]), np.float32) * 2 - 1
     calibrate_normalisation(model, samples)
+    return model, samples
+
+
+def add_keras_file(network: Network, destination: Path) -> None:
+    with tempfile.TemporaryDirectory(dir=destination) as temporary:
+        build(network)[0].save(Path(temporary) / KERAS_FILE)
+        (Path(temporary) / KERAS_FILE).rename(destination / f"{network.name}_f32" / KERAS_FILE)
+
+
+def generate(network: Network, destination: Path) -> None:
+    model, samples = build(network)
     batches = np.split(samples, SAMPLES // network.batch)
 
     with tempfile.TemporaryDirectory(dir=destination) as temporary:
@@ -102,10 +115,12 @@ def generate(network: Network, destination: Path) -> None:
 
 
 def main() -> None:
-    destination = Path(sys.argv[1])
+    make = add_keras_file if sys.argv[1] == "--keras" else generate
+    folder, *names = sys.argv[2 if make is add_keras_file else 1 :]
+    destination = Path(folder)
     destination.mkdir(parents=True, exist_ok=True)
-    for name in sys.argv[2:]:
-        generate(NETWORKS[name], destination)
+    for name in names:
+        make(NETWORKS[name], destination)
 
 
 if __name__ == "__main__":

@@ -82,7 +82,7 @@ def summarise(sections: Sequence[Section]) -> Section:
                 f"{len(measured)} of {len(comparison.ratios)}",
                 times(comparison.mean),
                 f"{times(measured[lowest])} ({lowest})" if lowest else MISSING,
-                ", ".join(f"{name} {bound:.1f}x" for name, bound in bounds if bound),
+                ", ".join(f"{name} {round(bound, 2)}x" for name, bound in bounds if bound),
                 "yes" if comparison.met else "no",
             ]
         )

@@ -10,7 +10,7 @@ import tempfile
 from importlib import metadata
 from pathlib import Path
 
-from bench.cases import Case, EngineError, read_case
+from bench.cases import KERAS_FILE, Case, EngineError, read_case
 from bench.catalog import EMPTY, Network
 from bench.machine import processor
 from bench.routes import Command, Conversion, Route
@@ -19,17 +19,29 @@ ROOT = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "tensm
 CONVERSION_CPU_SECONDS = 300
 
 
+def generate(name: str, *arguments: str | Path) -> None:
+    print(f"making {name}", file=sys.stderr)
+    made = subprocess.run([sys.executable, "-m", "bench.generate", *arguments], capture_output=True)
+    if made.returncode:
+        sys.exit(f"error: cannot make {name}:\n{made.stderr.decode(errors='replace')}")
+
+
 def network_case(network: Network, precision: str) -> Case:
     suite = ROOT / network.suite
     folder = suite / f"{network.name}_{precision}"
     if not folder.is_dir():
-        print(f"making {network.name}", file=sys.stderr)
-        made = subprocess.run([sys.executable, "-m", "bench.generate", suite, network.name], capture_output=True)
-        if made.returncode:
-            sys.exit(f"error: cannot make {network.name}:\n{made.stderr.decode(errors='replace')}")
+        generate(network.name, suite, network.name)
     case = read_case(folder)
     assert case is not None
     return case
+
+
+def keras_file(case: Case) -> Path:
+    """The network of a float case as Keras saves it."""
+    file = case.folder / KERAS_FILE
+    if not file.exists():
+        generate(f"{case.name}/{KERAS_FILE}", "--keras", case.folder.parent, case.name.removesuffix("_f32"))
+    return file
 
 
 def empty_case() -> Case:
