@@ -115,7 +115,7 @@ Forms::Lowered Forms::lower(int64_t batch, const passes::Options& options) const
   driver::Source& source = model_.compiler().source();
   std::vector<passes::Input> inputs = inputs_;
   for (passes::Input& input : inputs) llvm::replace(input.shape, kFree, batch);
-  const driver::HeldModule selected = source.select(driver::withInputs(request_, signature_, inputs));
+  const driver::HeldModule selected = source.selectAheadOfTime(driver::withInputs(request_, signature_, inputs));
   const auto requireValues = [&](FuncOp function) {
     for (const unsigned position : passes::shapeDecidingInputs(function))
       if (position < inputs.size() && !inputs[position].value)

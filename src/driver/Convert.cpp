@@ -63,7 +63,7 @@ private:
       Signature::of(passes::entryOf(source_.select(request)->get())).statedShapes(request.feeds);
     const HeldModule edge = source_.edge(request);
     std::vector<std::string> warnings;
-    if (!dialect_.adapt(edge->get(), {source_, options_, warnings})) return nullptr;
+    if (!dialect_.adapt(edge->get(), {source_, options_, warnings, {}, format_.hasSignatures})) return nullptr;
     llvm::append_range(report_.warnings, warnings);
     return edge;
   }
@@ -150,7 +150,7 @@ HeldModule prepare(Model& model, llvm::ArrayRef<Request> requests, exporter::Kee
   std::vector<passes::Variable> state;
   passes::Options options = model.compiler().passOptions();
   for (const Request& request : requests) {
-    const mlir::ModuleOp module = selected.emplace_back(source.select(request))->get();
+    const mlir::ModuleOp module = selected.emplace_back(source.selectAheadOfTime(request))->get();
     entries.push_back({module, Signature::of(passes::entryOf(module)).statedShapes(request.feeds)});
     llvm::append_range(state, passes::initialState(module, {.rounding = options.rounding}));
   }

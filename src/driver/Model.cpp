@@ -59,6 +59,10 @@ Function::Function(Model& model, Selection selection) : model_(model), selection
                                  .state = &model.state()});
 }
 
+Tensor Function::defaultOf(size_t input) const {
+  return importsEachShape_ ? model_.compiler().source().defaultOf(signature_.inputs[input].name()) : Tensor();
+}
+
 Tensors Function::operator()(Tensors inputs) {
   Call call(*this, std::move(inputs));
   call.run();

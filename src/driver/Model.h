@@ -51,6 +51,9 @@ public:
   /// Whether the input's value, and not only its shape, selects the compiled code.
   bool decidesShape(size_t input) const { return llvm::is_contained(decidingInputs_, input); }
 
+  /// The value that a fed node of a graph has there; absent unless that is a constant.
+  Tensor defaultOf(size_t input) const;
+
   /// One run, whose outputs later runs leave alone.
   Tensors operator()(Tensors inputs);
 

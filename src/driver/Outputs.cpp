@@ -2,9 +2,11 @@
 
 #include "dialects/stablehlo/Dialect.h"
 #include "dialects/tf/Dialect.h"
+#include "dialects/tf/SavedModel.h"
 #include "dialects/tfl/Dialect.h"
 #include "dialects/tfl/Versions.h"
 #include "export/stablehlo/Export.h"
+#include "export/tensorflow/Freeze.h"
 #include "export/tflite/Editing.h"
 #include "export/tflite/Export.h"
 #include "formats/tensorflow/Text.h"
@@ -20,6 +22,17 @@ void placeBuffers(mlir::ModuleOp module, const Job& job) {
   if (job.options.tflite.externalBuffers)
     tfl::setMetadata(module, tflite::kBufferLocationName,
                      mlir::StringAttr::get(module.getContext(), tflite::kBufferLocationValue));
+}
+
+bool adaptTf(mlir::ModuleOp edge, const Job& job) {
+  const auto functions = edge.getOps<mlir::func::FuncOp>();
+  const auto isSignature = [](mlir::func::FuncOp function) { return function->hasAttr(tf::kExportedNamesAttribute); };
+  if (job.hasSignatures || job.source.formatName() == "graphdef" || llvm::none_of(functions, isSignature)) return true;
+  Request request = job.options.request;
+  if (request.signature.empty() && request.outputs.empty()) request.signature = job.source.signatures().front();
+  request.variables = {{"*"}};
+  exporter::freeze(edge, passes::initialState(job.source.select(request)->get()));
+  return true;
 }
 
 bool adaptTfl(mlir::ModuleOp edge, const Job& job) {
@@ -62,7 +75,7 @@ constexpr OutputDialect kDialects[] = {
     {hlo::kMhlo, toHlo<hlo::kMhlo>, nullptr, adaptHlo},
     {"hub", [](mlir::ModuleOp prepared, const Job&) { return OwnedModule(prepared.clone()); },
      [](hub::CompositeOp) { return true; }},
-    {"tf", nullptr, nullptr, [](mlir::ModuleOp, const Job&) { return true; }},
+    {"tf", nullptr, nullptr, adaptTf},
     {"tfl", tflFromHub, exporter::isTfliteOp, adaptTfl},
 };
 

@@ -12,6 +12,8 @@ struct Job {
   const ConvertOptions& options;
   std::vector<std::string>& warnings;
   passes::Options passOptions = {};
+  /// See OutputFormat.
+  bool hasSignatures = true;
 };
 
 struct OutputDialect {

@@ -48,6 +48,9 @@ Tensors withSamples(const Function& function, Tensors given, llvm::ArrayRef<Name
   for (auto [index, port, shape, tensor] : llvm::enumerate(signature.inputs, arrangeShapes(signature, stated), given)) {
     if (tensor && shape && tensor.shape() != ShapeRef(*shape))
       fail("input '{}' is given {}, but also the shape {}", port.name(), tensor.describe(), toString(*shape));
+    if (const Tensor own = tensor ? Tensor() : function.defaultOf(index);
+        own && (!shape || own.shape() == ShapeRef(*shape)))
+      tensor = own;
     if (tensor) continue;
     if (function.decidesShape(index))
       fail("the value of input '{0}' decides a shape, so it cannot be made up; add --input {0}=FILE.npy", port.name());

@@ -15,7 +15,7 @@ struct NamedShape {
 std::vector<Shape> sampleShapes(const Signature& signature, llvm::ArrayRef<NamedShape> stated);
 
 /// `given` with the same pseudo-random values every time where it has none. Floats lie in [-1, 1), and narrow integers
-/// cover their range. Wide integers are mostly indices, so they are zeros.
+/// cover their range. Wide integers are mostly indices, so they are zeros. A constant of a graph keeps its value.
 Tensors withSamples(const Function& function, Tensors given, llvm::ArrayRef<NamedShape> stated);
 
 } // namespace tensmith::driver

@@ -3,6 +3,7 @@
 #include "dialects/hub/Constants.h"
 #include "dialects/hub/Signature.h"
 #include "driver/Library.h"
+#include "driver/Signature.h"
 
 #include <llvm/Support/Path.h>
 
@@ -14,7 +15,8 @@ constexpr size_t kDigestPieceBytes = size_t{16} << 20;
 
 Digest digestOf(const Request& request) {
   Digest digest = Digest::of(request.signature, request.outputs);
-  for (const auto& [name, shape, value] : request.feeds) digest = Digest::of(digest, name, shape, value);
+  for (const auto& [name, shape, value, isAssumed] : request.feeds)
+    digest = Digest::of(digest, name, shape, value, isAssumed);
   for (const Feed& variable : request.variables) digest = Digest::of(digest, variable.name, variable.shape);
   return digest;
 }
@@ -85,6 +87,28 @@ HeldModule Source::module(const Request& request) {
 
 HeldModule Source::select(const Request& request) {
   return hold(passes::select(module(request)->get(), request.signature, request.outputs));
+}
+
+HeldModule Source::selectAheadOfTime(Request request) {
+  for (;;) {
+    HeldModule selected = select(request);
+    if (!passes::hasPendingOps(selected->get())) return selected;
+    mlir::func::FuncOp entry = passes::entryOf(selected->get());
+    const Signature signature = Signature::of(entry);
+    const size_t fed = request.feeds.size();
+    // Sizes may stay free if the ops can do without them.
+    std::vector<unsigned> positions = passes::shapeDecidingInputs(entry);
+    const auto isFree = [&](unsigned position) { return !entry.getArgAttr(position, hub::kWantedAttribute); };
+    if (!llvm::all_of(positions, isFree)) std::erase_if(positions, isFree);
+    for (const unsigned position : positions) {
+      const Port& port = signature.inputs[position];
+      const auto isFixed = [&](const Feed& feed) { return feed.name == port.name() && feed.value; };
+      if (const Tensor own = defaultOf(port.name());
+          own && port.admits(own.shape()) && llvm::none_of(request.feeds, isFixed))
+        request.feeds.push_back({port.name(), Shape(own.shape()), own, /*isAssumed=*/true});
+    }
+    if (request.feeds.size() == fed) return selected;
+  }
 }
 
 mlir::MLIRContext& Source::context() {

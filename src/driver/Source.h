@@ -46,6 +46,10 @@ public:
   HeldModule module(const Request& request = {});
   /// A new module: passes::select of that one. Only if importsEachRequest() have the feeds been applied to it.
   HeldModule select(const Request& request);
+  /// The same where no values are at hand. If an op needs that of a constant which is fed, such as an axis, it gets
+  /// the graph's own, and a run checks that the input has it.
+  HeldModule selectAheadOfTime(Request request);
+  Tensor defaultOf(llvm::StringRef input) { return frontend().defaultOf(input); }
   /// Null unless the model is a compiled library, which has no module.
   Library* library();
   bool imported() const { return frontend_ != nullptr; }

@@ -96,6 +96,8 @@ public:
     return module;
   }
 
+  Tensor defaultOf(StringRef input) override { return graph_.constantAt(input, source_.context()); }
+
 private:
   graphdef::Graph graph_;
 };
@@ -112,9 +114,20 @@ public:
   }
 
   std::vector<std::string> separateSignatures() override { return keys_; }
-  OwnedModule edge(const Request&) override { return module_->get().clone(); }
+  OwnedModule edge(const Request& request) override {
+    OwnedModule module = module_->get().clone();
+    if (request.signature.empty() && request.feeds.empty()) return module;
+    const std::vector<FuncOp> entries = entriesOf(*module);
+    const FuncOp chosen = *std::ranges::find(entries, keyFor(request, keys_), import::signatureKeyOf);
+    for (FuncOp other : entries)
+      if (other != chosen && !request.signature.empty()) other.setPrivate();
+    import::fixShapes(chosen, request.feeds);
+    return module;
+  }
 
 private:
+  OwnedModule readPlain(const Request&) override { return Flow::readPlain({}); }
+
   FuncOp entryFor(mlir::ModuleOp module, const Request& request) override {
     const std::vector<FuncOp> entries = entriesOf(module);
     for (const FuncOp entry : entries) surroundings_.written.insert_range(import::resourcesWrittenBy(entry).keys());
@@ -140,7 +153,15 @@ public:
   std::vector<std::string> separateSignatures() override {
     return keys_.empty() ? std::vector<std::string>{"main"} : keys_;
   }
-  OwnedModule edge(const Request& request) override { return model_.readProgram(cutFor(request)); }
+  OwnedModule edge(const Request& request) override {
+    const bool isWhole = request.signature.empty() && request.outputs.empty() && !keys_.empty();
+    std::vector<savedmodel::Signature> cuts{
+        cutFor({isWhole ? keys_.front() : request.signature, request.outputs, request.feeds})};
+    if (isWhole) llvm::append_range(cuts, model_.signatures().drop_front());
+    OwnedModule module = model_.readProgram(cuts);
+    import::fixShapes(entriesOf(*module).front(), request.feeds);
+    return module;
+  }
 
   std::vector<Fact> facts(StringRef key) override {
     if (key.empty()) return factsOfFile();

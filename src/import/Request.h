@@ -16,6 +16,8 @@ struct Feed {
   std::optional<Shape> shape;
   /// If present, the model is imported with this in the input's place.
   Tensor value;
+  /// Whether a run must check that the input has that value.
+  bool isAssumed = false;
 };
 
 struct Request {

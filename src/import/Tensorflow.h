@@ -27,6 +27,8 @@ struct Surroundings {
 llvm::StringRef signatureKeyOf(mlir::func::FuncOp function);
 /// The variables and tables that a function of plain tf ops (tf::toPlainOps) may write.
 llvm::StringSet<> resourcesWrittenBy(mlir::func::FuncOp function);
+/// Gives the function's arguments the shapes that the feeds state. Throws if one does not fit.
+void fixShapes(mlir::func::FuncOp function, llvm::ArrayRef<Feed> feeds);
 
 /// A hub module whose one signature is `entry`, a function of plain tf ops, for the shapes and values of the request's
 /// feeds. An op that cannot run is a hub.opaque; see hub/Signature.h for one that only lacks such a shape or value.

@@ -48,6 +48,7 @@ struct UnsupportedOp {
 std::vector<UnsupportedOp> unsupportedOps(mlir::ModuleOp module);
 /// Throws an error that lists them all.
 void requireKnownOps(mlir::ModuleOp module);
+bool hasPendingOps(mlir::ModuleOp module);
 /// Throws for those that wait as well.
 void requireSupported(mlir::ModuleOp module);
 

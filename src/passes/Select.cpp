@@ -175,6 +175,8 @@ std::vector<UnsupportedOp> unsupportedOps(mlir::ModuleOp module) { return opaque
 
 void requireKnownOps(mlir::ModuleOp module) { refuse(unsupportedOps(module), "not supported"); }
 
+bool hasPendingOps(mlir::ModuleOp module) { return !opaqueOps(module, /*pending=*/true).empty(); }
+
 void requireSupported(mlir::ModuleOp module) {
   requireKnownOps(module);
   std::vector<UnsupportedOp> waiting = opaqueOps(module, /*pending=*/true);

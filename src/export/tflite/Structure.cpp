@@ -1,4 +1,5 @@
 // Variables, and the ops that stand for an op of the source: composites, routines and opaque ops.
+#include "dialects/hub/Nodes.h"
 #include "dialects/hub/RoutineOps.h"
 #include "dialects/hub/Routines.h"
 #include "dialects/hub/SearchOps.h"
@@ -27,8 +28,11 @@ Values lowerAssign(Lowering& lowering, hub::AssignOp op) {
   return lowering.builtins("ASSIGN_VARIABLE", {handleOf(lowering, op.getVariable()), op.getValue()}, {});
 }
 
-Values lowerCheck(Lowering& lowering, hub::CheckOp) {
-  lowering.warn("assertions are left out, since no builtin makes them");
+Values lowerCheck(Lowering& lowering, hub::CheckOp op) {
+  if (hub::nodeKind(op.getLoc()) == "Const")
+    lowering.warn(format("the input '{}' is ignored: {}", hub::nodeName(op.getLoc()).str(), op.getMessage().str()));
+  else
+    lowering.warn("assertions are left out, since no builtin makes them");
   return {};
 }
 

@@ -221,9 +221,10 @@ mlir::OwningOpRef<mlir::ModuleOp> SavedModel::readFunction(const Signature& sign
   return module;
 }
 
-mlir::OwningOpRef<mlir::ModuleOp> SavedModel::readProgram(const Signature& signature) {
+mlir::OwningOpRef<mlir::ModuleOp> SavedModel::readProgram(llvm::ArrayRef<Signature> signatures) {
   mlir::OwningOpRef<mlir::ModuleOp> module = graph_.createModule(context_);
-  const FuncOp entry = addSignature(graph_, *module, signature);
+  std::vector<FuncOp> entries;
+  for (const Signature& signature : signatures) entries.push_back(addSignature(graph_, *module, signature));
   std::vector<std::pair<FuncOp, Paths>> initializers;
   const auto addInitializer = [&](StringRef stage, StringRef target, Paths paths) {
     graphdef::Cut cut{.targets = {target.split(':').first.str()}};
@@ -239,7 +240,7 @@ mlir::OwningOpRef<mlir::ModuleOp> SavedModel::readProgram(const Signature& signa
   }
   if (const std::string target = initOp(); !target.empty()) addInitializer("init_op", target, assetPaths());
   tf::toPlainOps(*module);
-  adoptStatedShapes(entry, signature);
+  for (auto [entry, signature] : llvm::zip(entries, signatures)) adoptStatedShapes(entry, signature);
   for (auto& [function, paths] : initializers) {
     bindPaths(function, paths);
     function.setPrivate();

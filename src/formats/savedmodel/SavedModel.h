@@ -43,9 +43,9 @@ public:
 
   /// A module of plain ops (tf::toPlainOps) with one public function, which has the signature's key and ports.
   mlir::OwningOpRef<mlir::ModuleOp> readFunction(const Signature& signature) const;
-  /// The same with the functions that initialise it: the restore op with the checkpoint's tensors as constants, and the
-  /// init op. Throws if the checkpoint is damaged.
-  mlir::OwningOpRef<mlir::ModuleOp> readProgram(const Signature& signature);
+  /// The same for several, with the functions that initialise them: the restore op with the checkpoint's tensors as
+  /// constants, and the init op. Throws if the checkpoint is damaged.
+  mlir::OwningOpRef<mlir::ModuleOp> readProgram(llvm::ArrayRef<Signature> signatures);
 
   /// The tags of each graph of the file, between commas. The chosen one comes first.
   std::vector<std::string> tagSets() const;

@@ -383,6 +383,19 @@ bool Graph::hasNode(llvm::StringRef tensor) const {
 }
 bool Graph::hasFunctions() const { return !content_->origin.library.empty(); }
 
+Tensor Graph::constantAt(llvm::StringRef tensor, MLIRContext& context) const {
+  tf::loadDialects(context);
+  const NodeSet& nodes = content_->nodes;
+  for (int steps = 0; steps < nodes.size() && hasNode(tensor); ++steps) {
+    const proto::NodeDef& node = nodes[nodes.require(Endpoint::parse(tensor).node)];
+    for (const proto::AttrEntry& entry : node.attr())
+      if (node.op() == "Const" && entry.key() == "value") return readTensor(entry.value().tensor(), &context);
+    if ((node.op() != "Identity" && node.op() != "PlaceholderWithDefault") || node.input().empty()) break;
+    tensor = node.input(0);
+  }
+  return {};
+}
+
 Cut Graph::complete(const Cut& asked, MLIRContext& context) const {
   tf::loadDialects(context);
   const NodeSet& nodes = content_->nodes;

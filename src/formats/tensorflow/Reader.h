@@ -45,6 +45,8 @@ public:
   /// Whether the node of a tensor's name is in the graph itself.
   bool hasNode(llvm::StringRef tensor) const;
   bool hasFunctions() const;
+  /// The value of a Const, or of a node that passes one on; absent for any other name.
+  Tensor constantAt(llvm::StringRef tensor, mlir::MLIRContext& context) const;
 
   /// Completes what a user asked for. Without fetches, the outputs are the results that no node reads, except those
   /// that only serve saving, training or summaries. The feeds become the named ones and every placeholder that the

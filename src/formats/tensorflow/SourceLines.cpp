@@ -35,8 +35,9 @@ mlir::Location SourceLines::locate(const proto::NodeDef& node, llvm::StringRef f
     return frame->file_index() < 0 || frame->file_index() >= info_.files_size() || frame->line() <= 0;
   });
   const auto isOwn = [&](const Frame* frame) { return !isFramework(info_.files(frame->file_index())); };
-  // Versions differ in which end of a stack comes first. The inner end is inside TensorFlow.
-  if (!frames.empty() && (isOwn(frames.front()) || !isOwn(frames.back()))) std::ranges::reverse(frames);
+  // Numbered frames begin at the outer end. Older versions differ in that, but their inner end is inside TensorFlow.
+  if (!frames.empty() && (!stack->frame_id().empty() || isOwn(frames.front()) || !isOwn(frames.back())))
+    std::ranges::reverse(frames);
   const auto* own = llvm::find_if(frames, isOwn);
   if (own == frames.end()) return hub::nodeLocation(context, node.name(), node.op());
   const Frame& frame = **own;

@@ -165,6 +165,10 @@ Binding Importer::bindInput(Builder& builder, FuncOp function, unsigned position
   for (const Feed& feed : feeds) {
     if (feed.shape) argument.setType(narrowed(mlir::cast<mlir::TensorType>(argument.getType()), feed));
     if (feed.value) value = builder.constant(feed.value);
+    if (feed.isAssumed)
+      hub::CheckOp::create(builder.ir, hub::nodeLocation(value.getContext(), feed.name, "Const"),
+                           builder.map(hub::Fn::Equal, {argument, value}),
+                           "it is fixed to the value that the graph has for it");
   }
   return Binding::of(value);
 }
@@ -340,6 +344,16 @@ llvm::StringRef signatureKeyOf(mlir::func::FuncOp function) {
 
 llvm::StringSet<> resourcesWrittenBy(mlir::func::FuncOp function) {
   return flow::Structure(function->getParentOfType<mlir::ModuleOp>()).resourcesWrittenBy(function);
+}
+
+void fixShapes(mlir::func::FuncOp function, llvm::ArrayRef<Feed> feeds) {
+  for (auto [argument, own] : llvm::zip(function.getArguments(), flow::feedsByInput(function, feeds)))
+    for (const Feed& feed : own) {
+      const auto type = mlir::cast<mlir::TensorType>(argument.getType());
+      if (feed.shape) argument.setType(type.clone(flow::narrowed(flow::hubTypeOf(type), feed).getShape()));
+    }
+  function.setType(
+      mlir::FunctionType::get(function.getContext(), function.front().getArgumentTypes(), function.getResultTypes()));
 }
 
 mlir::OwningOpRef<mlir::ModuleOp> fromTensorflow(mlir::func::FuncOp entry, const Request& request,

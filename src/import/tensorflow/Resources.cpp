@@ -43,6 +43,8 @@ void Resources::finishRound() {
     if (auto assign = mlir::dyn_cast<hub::AssignOp>(op); assign && !initializer_->findAncestorOpInBlock(*op))
       needed.insert(assign.getVariable());
   });
+  for (const StringRef name : exposed_.keys())
+    if (used_.contains(name)) needed.insert(name);
   initializer_->walk([&](mlir::Operation* op) {
     if (auto assign = mlir::dyn_cast<hub::AssignOp>(op); assign && !needed.contains(assign.getVariable()))
       return op->erase();
