@@ -58,8 +58,9 @@ Value before(hub::TransposeOp layout, Value operand, Builder& builder) {
 }
 
 Value after(hub::ReshapeOp layout, Value value, Builder& builder) {
-  return hub::hasStaticShape(layout) ? builder.reshape(value, hub::shapeOf(layout))
-                                     : withOperands(builder, layout, {value, layout.getShape()});
+  return hub::hasStaticShape(layout)
+             ? builder.reshape(value, hub::shapeOf(layout))
+             : builder.make<hub::ReshapeOp>(hub::elementTypeOf(value), value, layout.getShape());
 }
 
 Value after(hub::TransposeOp layout, Value value, Builder& builder) {

@@ -56,3 +56,14 @@ func.func @channels_first_leaves_no_transpose(%x: tensor<2x4x3xf32>, %y: tensor<
   %g = hub.transpose %f {permutation = array<i64: 0, 2, 1>} : (tensor<2x4x5xf32>) -> tensor<2x5x4xf32>
   return %g : tensor<2x5x4xf32>
 }
+
+// CHECK-LABEL: @a_free_reshape_takes_the_new_element_type
+// CHECK: hub.map Cast
+// CHECK: hub.reshape {{.*}} -> tensor<?xf32>
+func.func @a_free_reshape_takes_the_new_element_type(%x: tensor<6xf32>) -> tensor<?xf32> {
+  %shape = hub.constant dense<[-1]> : tensor<1xi32> -> tensor<1xi32>
+  %a = hub.where %x : (tensor<6xf32>) -> tensor<?x1xi64>
+  %b = hub.reshape %a, %shape : (tensor<?x1xi64>, tensor<1xi32>) -> tensor<?xi64>
+  %c = hub.map Cast %b : (tensor<?xi64>) -> tensor<?xf32>
+  return %c : tensor<?xf32>
+}
