@@ -64,6 +64,10 @@ Types typesOf(llvm::StringRef name) {
       .Default(0);
 }
 
+bool needsTensorFlow(hub::CompositeOp op) {
+  return isTensorFlowOp(op.getSourceOp()) && !op.getDecomposition().getOps<hub::RoutineOp>().empty();
+}
+
 Values lowerComposite(Lowering& lowering, hub::CompositeOp op) {
   const llvm::StringRef name = op.getSourceOp();
   if (op.getNumOperands() > 0 && holds(op.getOperand(0), typesOf(name))) {
@@ -77,6 +81,7 @@ Values lowerComposite(Lowering& lowering, hub::CompositeOp op) {
       return lowering.builtins(name, Values(op.getInputs()), op.getResultTypes(), options);
     }
   }
+  if (needsTensorFlow(op)) return lowering.foreign(name, op.getOptions(), op, "no builtin does that");
   mlir::Block& body = op.getDecomposition().front();
   mlir::IRMapping copies;
   copies.map(body.getArguments(), op.getInputs());
@@ -181,6 +186,8 @@ std::vector<Rule> structureRules() {
 
 namespace tensmith::exporter {
 
-bool isTfliteOp(hub::CompositeOp composite) { return lite::typesOf(composite.getSourceOp()) != 0; }
+bool isTfliteOp(hub::CompositeOp composite) {
+  return lite::typesOf(composite.getSourceOp()) != 0 || lite::needsTensorFlow(composite);
+}
 
 } // namespace tensmith::exporter

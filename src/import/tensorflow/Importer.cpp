@@ -4,6 +4,7 @@
 #include "dialects/hub/Signature.h"
 #include "dialects/tf/Dialect.h"
 #include "dialects/tf/SavedModel.h"
+#include "import/tensorflow/Whole.h"
 
 #include <llvm/ADT/ScopeExit.h>
 #include <mlir/IR/TypeUtilities.h>
@@ -276,7 +277,7 @@ std::optional<Bindings> Importer::lower(hub::Builder& builder, Operation* op, Bi
     if (operand.form.isList() && holdsHandles(type)) unsupported("its input {} is a list", index);
     if (operand.form.isList()) unsupported("it computes on the flow of a TensorArray");
   }
-  row->import(node);
+  importWhole(node, [&] { row->import(node); });
   if (node.results().size() != op->getNumResults()) fail("it gives no outputs, but has {}", op->getNumResults());
   Bindings results = llvm::map_to_vector<2>(node.results(), [](Value result) { return Binding::of(result); });
   if (takesReference(op, 0) && !results.empty() && tf::signatureOf(kind)->outputs.front().isReference)
