@@ -169,30 +169,27 @@ Tensors samples(const Call& call) {
   return {draw(streamOf(call), call.resultShape(), distribution == 2)};
 }
 
-/// Hands out the samples of one block at a time, from the last to the first.
-template <class T, bool Normal>
+/// Hands out the two samples of each block, the second one first.
+template <bool Normal>
 class Dealer {
 public:
-  T operator()(Philox& stream) {
+  double operator()(Philox& stream) {
     if (left_ == 0) {
-      if constexpr (Normal)
-        block_ = stream.normals<T>();
-      else
-        for (T& sample : block_) sample = std::is_same_v<T, float> ? stream.uniform() : stream.uniformDouble();
-      left_ = block_.size();
+      pair_ = Normal ? stream.normals<double>() : std::array{stream.uniformDouble(), stream.uniformDouble()};
+      left_ = pair_.size();
     }
-    return block_[--left_];
+    return pair_[--left_];
   }
 
 private:
-  std::array<T, 16 / sizeof(T)> block_{};
+  std::array<double, 2> pair_{};
   size_t left_ = 0;
 };
 
 /// Marsaglia and Tsang's method. A shape below 1 is raised by 1, and a power of a uniform sample makes up for it.
 double gammaSample(Philox stream, double alpha) {
-  Dealer<double, false> uniform;
-  Dealer<double, true> normal;
+  Dealer<false> uniform;
+  Dealer<true> normal;
   if (!(alpha >= 0) || std::isinf(alpha)) return alpha > 0 ? alpha : NAN;
   if (std::abs(alpha - 1) < std::numeric_limits<double>::epsilon()) return -std::log(1 - uniform(stream));
   const double d = alpha + (alpha < 1 ? 2.0 : -1.0) / 3;
@@ -207,26 +204,25 @@ double gammaSample(Philox stream, double alpha) {
 }
 
 /// Knuth's product of uniform samples for small rates, and Hoermann's transformed rejection for the others.
-template <class T>
-double poissonSample(Philox stream, double given) {
-  Dealer<T, false> uniform;
-  const auto rate = static_cast<T>(given);
+double poissonSample(Philox stream, double rate) {
+  Dealer<false> uniform;
   if (!std::isfinite(rate)) return rate;
   if (rate < 10) {
-    double count = 0;
-    for (T product = uniform(stream); product > std::exp(-rate); product *= uniform(stream)) ++count;
-    return count;
+    const double least = std::exp(-rate);
+    double product = 1;
+    for (int64_t count = 0;; ++count)
+      if ((product *= uniform(stream)) <= least) return static_cast<double>(count);
   }
-  const T b = T(0.931) + T(2.53) * std::sqrt(rate);
-  const T a = T(-0.059) + T(0.02483) * b;
+  const double b = 0.931 + 2.53 * std::sqrt(rate);
+  const double a = -0.059 + 0.02483 * b;
   for (;;) {
-    const T u = uniform(stream) - T(0.5);
-    const T v = uniform(stream);
-    const T margin = T(0.5) - std::abs(u);
-    const T k = std::floor((2 * a / margin + b) * u + rate + T(0.43));
-    if (margin >= T(0.07) && v <= T(0.9277) - T(3.6224) / (b - 2)) return k;
-    if (k < 0 || (margin < T(0.013) && v > margin)) continue;
-    const T height = v * (T(1.1239) + T(1.1328) / (b - T(3.4))) / (a / (margin * margin) + b);
+    const double u = uniform(stream) - 0.5;
+    const double v = uniform(stream);
+    const double margin = 0.5 - std::abs(u);
+    const double k = std::floor((2 * a / margin + b) * u + rate + 0.43);
+    if (margin >= 0.07 && v <= 0.9277 - 3.6224 / (b - 2)) return k;
+    if (k < 0 || (margin < 0.013 && v > margin)) continue;
+    const double height = v * (1.1239 + 1.1328 / (b - 3.4)) / (a / (margin * margin) + b);
     if (std::log(height) <= -rate + k * std::log(rate) - std::lgamma(k + 1)) return k;
   }
 }
@@ -240,11 +236,6 @@ Tensors samplesByParameter(const Call& call, double (*sample)(Philox, double par
     result.values<double>()[index % count * parameters + index / count] =
         sample(streamOf(call).skipped(256 * index), call[3].realAt(index / count));
   return {result};
-}
-
-Tensors poissonSamples(const Call& call) {
-  const bool isNarrow = isFloat(call[3].type()) && call[3].type() != DType::F64;
-  return samplesByParameter(call, isNarrow ? poissonSample<float> : poissonSample<double>);
 }
 
 /// Fisher and Yates's shuffle.
@@ -274,7 +265,7 @@ Tensors processKey(const Call& /*call*/) {
 
 constexpr Definition kDefinitions[] = {
     {"GammaSamples", [](const Call& call) { return samplesByParameter(call, gammaSample); }},
-    {"PoissonSamples", poissonSamples},
+    {"PoissonSamples", [](const Call& call) { return samplesByParameter(call, poissonSample); }},
     {"ProcessKey", processKey},
     {"RandomOrder", randomOrder},
     {"RandomSamples", samples},

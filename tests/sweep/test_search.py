@@ -129,6 +129,23 @@ def test_random(sweep):
     )
 
 
+def audio_front_end(rng, channels, squared):
+    audio = fed(rng.uniform(-1, 1, (900, channels)), "float32")
+    powers = result("float32")
+    frames = {"window_size": 400, "stride": 160, "magnitude_squared": squared}
+    bank = {"upper_frequency_limit": 4000, "lower_frequency_limit": 20}
+    bank |= {"filterbank_channel_count": 40, "dct_coefficient_count": 13}
+    ops = [
+        Op("AudioSpectrogram", [audio], [powers], bytes(flexbuffers.Dumps(frames))),
+        Op("Mfcc", [powers, constant([16000], "int32")], [result("float32")], bytes(flexbuffers.Dumps(bank))),
+    ]
+    return Case(ops, [powers, *ops[1].outputs])
+
+
+def test_audio_front_end(sweep):
+    sweep.check(audio_front_end, channels=[1, 2], squared=[False, True])
+
+
 def hash_table(rng, keys, count, shape):
     """Keys repeat, and the table is imported into twice: the first of each counts."""
     values = "int64" if keys == "string" else "string"

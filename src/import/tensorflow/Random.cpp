@@ -114,8 +114,8 @@ void importBoundedIntegers(Node& node) {
 void importMultinomial(Node& node) {
   const Expression logits = Expression(node, node.inputOfRank(0, 2)).cast(DType::F64);
   const Sizes shape{lengthOf(node, logits), countInput(node, 1)};
-  const int64_t words = hub::dtypeOf(node.input()) == DType::F64 ? 2 : 1;
-  const Stream stream(node, 2, shape[0] * ((shape[1] + 3) / 4 * 4) * words * kReserve);
+  // Each sample takes two words.
+  const Stream stream(node, 2, shape[0] * ((shape[1] + 3) / 4 * 4) * 2 * kReserve);
   const Expression finite = select(logits.map(Fn::Abs) < HUGE_VAL, logits, -HUGE_VAL);
   const Expression largest = maximum(finite.reduce(Reduce::Max, 1, true), std::numeric_limits<double>::lowest());
   const Value sums =

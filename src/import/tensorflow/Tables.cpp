@@ -176,7 +176,6 @@ constexpr OpRow kRows[] = {
     {"LookupTableRemoveV2", importRemove},
     {"LookupTableSize", importSize},
     {"LookupTableSizeV2", importSize},
-    {"MutableDenseHashTable", importTable},
     {"MutableDenseHashTableV2", importTable},
     {"MutableHashTable", importTable},
     {"MutableHashTableOfTensors", importTable},

@@ -13,6 +13,7 @@ class Taps {
 public:
   Taps(int64_t from, int64_t to) : last_(from - 1) {
     if (from == 0 || to == 0) fail("an axis of size {} cannot be resized to {}", from, to);
+    if (to > kMaxSize) fail("a resized axis of {} is past the limit of {}", to, kMaxSize);
   }
 
   void startRow() { rows_.emplace_back(); }
@@ -44,6 +45,9 @@ public:
   }
 
 private:
+  /// f32 tells no more positions apart.
+  static constexpr int64_t kMaxSize = 1 << 24;
+
   struct Tap {
     int64_t position;
     float weight;

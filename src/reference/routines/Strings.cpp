@@ -97,14 +97,12 @@ Tensors segmentJoin(const Call& call) {
   const int64_t width = elementCount(call.resultShape().drop_front());
   const StringRef separator = call.text("separator");
   const Tensor result = call.newResult();
-  std::vector<bool> started(segments);
   for (const auto [row, segment] : llvm::enumerate(call[1].toIntegers())) {
     if (segment < 0 || segment >= segments) fail("the segment {} is not one of {}", segment, segments);
-    for (int64_t column = 0; column < width; ++column)
-      result.values<std::string>()[segment * width + column]
-          .append(started[segment] ? separator : "")
-          .append(call.strings(0)[row * width + column]);
-    started[segment] = true;
+    for (int64_t column = 0; column < width; ++column) {
+      std::string& text = result.values<std::string>()[segment * width + column];
+      text.append(text.empty() ? "" : separator).append(call.strings(0)[row * width + column]);
+    }
   }
   return {result};
 }
@@ -139,9 +137,9 @@ Tensors splitAtBytes(const Call& call) {
 /// At a separator, or else at runs of white space.
 Tensors splitAtSeparator(const Call& call) {
   const StringRef separator = call.strings(1)[0];
-  const int64_t limit = call.integer("maxsplit") > 0 ? call.integer("maxsplit") : INT64_MAX;
+  const int64_t limit = call.integer("maxsplit") >= 0 ? call.integer("maxsplit") : INT64_MAX;
   return splitEach(call, [&](StringRef text, Strings& tokens) {
-    if (separator.empty()) text = text.ltrim();
+    if (separator.empty() && limit > 0) text = text.ltrim();
     for (int64_t count = 0; count < limit; ++count) {
       if (separator.empty() && text.empty()) return;
       const size_t end = separator.empty() ? text.take_until(llvm::isSpace).size() : text.find(separator);

@@ -103,7 +103,7 @@ Tensors decode(const Call& call) {
       const bool isValid = U_SUCCESS(status) && !(refusesControls && character < 0x20);
       if (U_FAILURE(status) && policy.isStrict())
         fail("{} is not valid {} at byte {}", excerpt(text), encoding, offset);
-      if (U_FAILURE(status) && policy.drops()) continue;
+      if (!isValid && policy.drops()) continue;
       characters.push_back(isValid ? character : policy.replacement());
       offsets.push_back(offset);
     }
