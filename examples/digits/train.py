@@ -2,7 +2,8 @@
 
     python train.py FOLDER
 
-FOLDER gets the model, the digits that training did not see, their labels, and TensorFlow's answers for them.
+FOLDER gets the model, the digits that training did not see, their labels, TensorFlow's answers for them, and some
+digits to calibrate with.
 """
 
 import sys
@@ -54,6 +55,7 @@ def main(folder: Path) -> None:
     folder.mkdir(parents=True, exist_ok=True)
     np.save(folder / "images.npy", unseen)
     np.save(folder / "image.npy", unseen[:1])
+    np.savez(folder / "calibration.npz", image=seen[:200])
     np.save(folder / "labels.npy", unseen_labels)
     np.save(folder / "tensorflow.npy", network(unseen).numpy())
     staged = folder / "digits.tflite.part"

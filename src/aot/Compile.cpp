@@ -5,7 +5,7 @@
 #include "aot/Tables.h"
 #include "dialects/hub/Types.h"
 #include "plan/Arena.h"
-#include "support/AtomicFile.h"
+#include "plan/Tiling.h"
 
 namespace tensmith::aot {
 namespace {
@@ -26,7 +26,7 @@ class ObjectBuilder {
 public:
   ObjectBuilder(driver::Model& model, const CompileOptions& options)
       : model_(model), options_(options), platform_(Platform::of(options.platform)), object_(platform_.base),
-        store_(plan::alignmentFor(platform_.levels.front().target)) {
+        store_(plan::alignmentFor(platform_.levels.front().target), plan::widestPanel(platform_.levels.back().target)) {
     if (!options.soname.empty() && !platform_.isElf)
       fail("a shared library must be ELF, which {} does not use; compile to an object, and link that",
            platform_.base.triple);
@@ -39,9 +39,13 @@ public:
   }
 
   Compilation build() {
+    for (const std::string& name : options_.firstVariables) indexOf(name);
     for (const driver::Request& request : options_.entries) addEntry(Forms(model_, request));
+    for (const Manifest::Buffer& variable : manifest_.variables)
+      if (!variable.port.shape) fail("the outputs do not depend on the variable '{}'", variable.port.name());
     for (auto [entry, function, variables] : llvm::zip(manifest_.entries, tables_.functions, variablesOfEntries_))
       addSlots(entry, variables, function);
+    for (auto [entry, function] : llvm::zip(manifest_.entries, tables_.functions)) orderInputs(entry, function);
     manifest_.weightBytes = store_.bytes();
     if (store_.bytes() > kMostBytes)
       fail("the weights take {} bytes, but an object can hold {}", store_.bytes(), kMostBytes);
@@ -99,14 +103,20 @@ private:
   }
 
   /// Signatures share the variables that have one name.
-  size_t variableFor(const passes::Variable& variable) {
-    const auto [known, isNew] = variableIndices_.try_emplace(variable.name, manifest_.variables.size());
-    if (!isNew) return known->second;
-    const Tensor& value = variable.value;
-    manifest_.variables.push_back({{{variable.name}, value.type(), Shape(value.shape())}});
-    const bool zeros = llvm::all_of(value.bytes(), [](std::byte byte) { return byte == std::byte{0}; });
-    tables_.variables.push_back({zeros ? -1 : store_.place(value), value.byteSize()});
+  size_t indexOf(const std::string& name) {
+    const auto [known, isNew] = variableIndices_.try_emplace(name, manifest_.variables.size());
+    if (isNew) manifest_.variables.push_back({{{name}}});
+    tables_.variables.resize(manifest_.variables.size());
     return known->second;
+  }
+
+  size_t variableFor(const passes::Variable& variable) {
+    const size_t index = indexOf(variable.name);
+    const Tensor& value = variable.value;
+    manifest_.variables[index] = {{{variable.name}, value.type(), Shape(value.shape())}};
+    const bool zeros = llvm::all_of(value.bytes(), [](std::byte byte) { return byte == std::byte{0}; });
+    tables_.variables[index] = {zeros ? -1 : store_.place(value), value.byteSize()};
+    return index;
   }
 
   /// A caller passes the inputs, all variables and the outputs. An entry point has its variables after its arguments,
@@ -125,6 +135,17 @@ private:
     addWithVariables(entry.outputs, entry.inputs.size() + manifest_.variables.size());
     entry.arenaBytes = roundUp(
         function.slotsOffset + std::max<int64_t>(std::ssize(function.slots), 1) * platform_.base.pointerBytes, 8);
+  }
+
+  void orderInputs(Manifest::Entry& entry, Tables::Function& function) const {
+    for (const auto [position, name] : llvm::enumerate(options_.firstInputs)) {
+      driver::Signature signature;
+      for (const Manifest::Buffer& input : entry.inputs) signature.inputs.push_back(input.port);
+      const auto from = static_cast<intptr_t>(signature.inputNamed(name)), to = static_cast<intptr_t>(position);
+      std::swap(entry.inputs[from], entry.inputs[to]);
+      for (runtime::Slot& slot : function.slots)
+        slot.buffer = slot.buffer == from ? to : slot.buffer == to ? from : slot.buffer;
+    }
   }
 
   driver::Model& model_;

@@ -11,6 +11,8 @@ struct CompileOptions {
   /// An entry is made for each. The feeds give shapes, and values for the inputs that decide a shape.
   std::vector<driver::Request> entries{{}};
   PlatformOptions platform;
+  /// These come before the other inputs, and the other variables, in this order.
+  std::vector<std::string> firstInputs, firstVariables;
   /// Starts the names of the exported functions.
   std::string prefix;
   /// If not empty, the result is a shared library of this name.

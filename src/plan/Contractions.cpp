@@ -146,8 +146,14 @@ private:
     const Target& target = schedule_.target();
     const bool contiguous = weights_.strides.back() == 1 && (kernel_.taps.empty() || weights_.isDense());
     const bool possible = isFloat(kernel_.sum) && kernel_.depth.stride == 1 && (contiguous || constant_);
-    if (!possible || !(earlier_ ? earlier_->width == 0 : prefersDots()))
-      return chooseTile(kernel_, rowAxes(), columnCount(), target, earlier_ ? earlier_->width : 0);
+    if (!possible || !(earlier_ ? earlier_->width == 0 : prefersDots())) {
+      const WeightStore* store = schedule_.settings.store;
+      const int64_t least = earlier_ ? earlier_->width : 0;
+      return chooseTile(kernel_, rowAxes(), columnCount(), target, least,
+                        least > 0                       ? least
+                        : store != nullptr && constant_ ? store->widestPanel
+                                                        : INT64_MAX);
+    }
     if (!contiguous) weights_ = scheduleDenseCopy(schedule_, weights_);
     return chooseDotTile(kernel_, rowAxes(), columnCount(), target);
   }

@@ -42,7 +42,8 @@ double sumOver(const Pieces& pieces, llvm::function_ref<double(int64_t)> cost) {
 
 } // namespace
 
-double chooseTile(Contraction& contraction, ShapeRef rowAxes, int64_t columns, const Target& target, int64_t width) {
+double chooseTile(Contraction& contraction, ShapeRef rowAxes, int64_t columns, const Target& target, int64_t least,
+                  int64_t most) {
   const TileModel model{contraction, target};
   const int64_t lanes = sumLanes(target, contraction.sum);
   double best = std::numeric_limits<double>::infinity();
@@ -51,9 +52,10 @@ double chooseTile(Contraction& contraction, ShapeRef rowAxes, int64_t columns, c
     const auto lines = static_cast<double>(elementCount(rowAxes.drop_back(lineAxes)));
     const bool scattered = lineAxes > 1;
     for (int64_t height = 1; height <= std::min(length, scattered ? kMostScatteredRows : kMostRows); ++height)
-      for (int64_t vectors = 1; vectors <= std::min<int64_t>(divideUp(columns, lanes), 8); ++vectors) {
+      for (int64_t vectors = 1; vectors <= std::min(divideUp(columns, lanes), kMostVectors); ++vectors) {
         if (!model.fitsRegisters(height, vectors)) break;
-        if (width > 0 && std::min(vectors * lanes, columns) != std::min(width, columns)) continue;
+        if (const int64_t width = std::min(vectors * lanes, columns); width < std::min(least, columns) || width > most)
+          continue;
         const Pieces rows = Pieces::balanced(length, height);
         const Pieces panels = Pieces::of(columns, vectors * lanes);
         const double cycles =

@@ -19,7 +19,10 @@ struct Layout {
 
 class WeightStore {
 public:
-  explicit WeightStore(int64_t alignment) : alignment_(alignment) {}
+  WeightStore(int64_t alignment, int64_t widestPanel) : widestPanel(widestPanel), alignment_(alignment) {}
+
+  /// The most columns that all of its processors can do at once.
+  const int64_t widestPanel;
 
   /// The offset of these bytes, which are added unless they are there already.
   int64_t place(const Tensor& content);

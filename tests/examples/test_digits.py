@@ -1,4 +1,4 @@
-"""The demo trains its model and takes it through every command that it shows."""
+"""The demo trains its model, and the examples that build on it do what their pages say."""
 
 import re
 import subprocess
@@ -7,11 +7,53 @@ from pathlib import Path
 
 import pytest
 
-DEMO = Path(__file__).resolve().parents[2] / "examples" / "digits" / "demo.py"
+ROOT = Path(__file__).resolve().parents[2]
+pytestmark = pytest.mark.slow
 
 
-@pytest.mark.slow
-def test_demo_classifies_unseen_digits(tmp_path):
-    done = subprocess.run([sys.executable, DEMO, "--folder", tmp_path], capture_output=True, text=True)
+@pytest.fixture(scope="module")
+def project(tmp_path_factory):
+    """A folder that looks like the project's after the demo, and what the demo printed."""
+    folder = tmp_path_factory.mktemp("project")
+    (folder / "build").mkdir()
+    for path in ("examples", "build/bin", "build/lib"):
+        (folder / path).symlink_to(ROOT / path)
+    command = [sys.executable, ROOT / "examples/digits/demo.py", "--folder", folder / "build/digits"]
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setenv("TENSMITH_CACHE_DIR", str(folder / "cache"))
+        done = subprocess.run(command, capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
-    assert int(re.search(r"(\d+) of 360 are right", done.stdout)[1]) >= 345
+    return folder, done.stdout
+
+
+def follow(project, example, then=""):
+    """Runs the commands of an example's page, and gives the lines that they print."""
+    (commands,) = re.findall(r"```sh\n(.*?)```", (ROOT / "examples" / example / "README.md").read_text(), re.DOTALL)
+    streams = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
+    done = subprocess.run(["bash", "-ec", commands + then], cwd=project[0], text=True, timeout=600, **streams)
+    assert done.returncode == 0, done.stdout
+    return done.stdout.splitlines()
+
+
+def test_demo_classifies_unseen_digits(project):
+    assert int(re.search(r"(\d+) of 360 are right", project[1])[1]) >= 345
+
+
+def test_desktop(project):
+    assert follow(project, "desktop")[-2:] == ["0", "7"]
+
+
+def test_microcontroller(project):
+    assert follow(project, "microcontroller")[-1] == "7"
+
+
+def test_web(project):
+    (project[0] / "page.mjs").write_text("""
+    import { readFileSync } from "node:fs";
+    import { classifierFrom } from "./build/web/classifier.mjs";
+    const classify = await classifierFrom(readFileSync("build/web/digits.wasm"));
+    for (const drawing of readFileSync("examples/desktop/drawings.txt", "utf8").split("\\n\\n")) {
+      const probabilities = classify([...drawing.replaceAll("\\n", "")].map((pixel) => pixel === "#"));
+      console.log(`${probabilities.indexOf(Math.max(...probabilities))}`);
+    }""")
+    assert follow(project, "web", "node page.mjs")[-2:] == ["0", "7"]

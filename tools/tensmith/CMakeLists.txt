@@ -7,3 +7,8 @@ target_compile_definitions(tensmith-flags PRIVATE TENSMITH_VERSION="${PROJECT_VE
 add_executable(tensmith)
 tensmith_configure(tensmith PCH hub SOURCES Main.cpp Arguments.cpp "commands/*.cpp" LINKS tensmith-flags tensmith-aot)
 target_include_directories(tensmith PRIVATE .)
+
+# The build folder is laid out like an installation, so either can be in CMAKE_PREFIX_PATH.
+configure_file("${PROJECT_SOURCE_DIR}/cmake/TensmithConfig.cmake" "${PROJECT_BINARY_DIR}/lib/cmake/Tensmith/TensmithConfig.cmake" COPYONLY)
+install(TARGETS tensmith DESTINATION bin)
+install(FILES "${PROJECT_SOURCE_DIR}/cmake/TensmithConfig.cmake" DESTINATION lib/cmake/Tensmith)

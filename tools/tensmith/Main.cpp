@@ -20,6 +20,8 @@ constexpr auto kCommands = std::to_array<Command>({
     {"convert", "Write a model in another format, and check the result", declareConvert},
     {"ops", "List the supported ops", declareOps},
     {"opt", "Run passes on MLIR text, as mlir-opt does", nullptr},
+    {"tfcompile", "Compile a GraphDef, with the flags and the configuration of TensorFlow's tool", declareTfcompile},
+    {"saved_model_cli", "Compile a SavedModel, with the flags of that tool's aot_compile_cpu", declareSavedModelCli},
 });
 
 /// Safe in a signal handler, and without memory.

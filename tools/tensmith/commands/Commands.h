@@ -13,6 +13,8 @@ Action declareBench(Flags& flags);
 Action declareCompare(Flags& flags);
 Action declareConvert(Flags& flags);
 Action declareCompile(Flags& flags);
+Action declareTfcompile(Flags& flags);
+Action declareSavedModelCli(Flags& flags);
 Action declareOps(Flags& flags);
 
 /// With a feed for each --input, and one with its shape for each --shape.

@@ -1,0 +1,71 @@
+# The package that find_package(Tensmith) finds: the program as Tensmith::tensmith, and tensmith_add_model().
+
+if(NOT TARGET Tensmith::tensmith)
+  get_filename_component(_tensmith_program "${CMAKE_CURRENT_LIST_DIR}/../../../bin/tensmith" ABSOLUTE)
+  add_executable(Tensmith::tensmith IMPORTED GLOBAL)
+  set_target_properties(Tensmith::tensmith PROPERTIES IMPORTED_LOCATION "${_tensmith_program}")
+  unset(_tensmith_program)
+endif()
+
+# Sets `result` to the --target of a build for another system, as far as CMake knows it.
+function(_tensmith_cross_target result)
+  if(CMAKE_C_COMPILER_TARGET OR CMAKE_CXX_COMPILER_TARGET)
+    set(known ${CMAKE_C_COMPILER_TARGET} ${CMAKE_CXX_COMPILER_TARGET})
+    list(GET known 0 triple)
+  elseif(EMSCRIPTEN)
+    set(triple wasm32-unknown-emscripten)
+  elseif(CMAKE_SYSTEM_NAME STREQUAL "Linux" AND CMAKE_SYSTEM_PROCESSOR MATCHES "^(x86_64|aarch64|riscv64)$")
+    set(triple ${CMAKE_SYSTEM_PROCESSOR}-linux-gnu)
+  else()
+    message(FATAL_ERROR "tensmith_add_model needs a TARGET for this cross build, such as thumbv7em-none-eabihf")
+  endif()
+  set(${result} ${triple} PARENT_SCOPE)
+endfunction()
+
+# tensmith_add_model(<name> MODEL <file or folder> [CLASS <app::Net>] [TARGET <triple>] [CPU <names>...]
+#                    [OPTIMIZE speed|size] [THREADS <n>] [SIGNATURES <keys>...] [SHAPES <name=1x2>...]
+#                    [OUTPUTS <names>...] [FLAGS <more flags of tensmith compile>...])
+# makes the static library <name>, whose users include <name>.h.
+function(tensmith_add_model name)
+  cmake_parse_arguments(PARSE_ARGV 1 ARG "" "MODEL;CLASS;TARGET;OPTIMIZE;THREADS" "CPU;SIGNATURES;SHAPES;OUTPUTS;FLAGS")
+  if(NOT ARG_MODEL OR ARG_UNPARSED_ARGUMENTS)
+    message(FATAL_ERROR "tensmith_add_model(${name}) needs MODEL and takes only keywords, but found: ${ARGN}")
+  endif()
+  if(CMAKE_CROSSCOMPILING AND NOT ARG_TARGET)
+    _tensmith_cross_target(ARG_TARGET)
+  endif()
+  set(flags ${ARG_FLAGS})
+  set(keywords CLASS TARGET CPU OPTIMIZE THREADS SIGNATURES SHAPES OUTPUTS)
+  set(options class target cpu optimize threads signature shape output)
+  foreach(keyword option IN ZIP_LISTS keywords options)
+    list(TRANSFORM ARG_${keyword} PREPEND "--${option}=")
+    list(APPEND flags ${ARG_${keyword}})
+  endforeach()
+
+  get_filename_component(model "${ARG_MODEL}" ABSOLUTE)
+  set(files "${model}")
+  if(IS_DIRECTORY "${model}")
+    file(GLOB_RECURSE files CONFIGURE_DEPENDS "${model}/*")
+  endif()
+  set(folder "${CMAKE_CURRENT_BINARY_DIR}/${name}.tensmith")
+  add_custom_command(
+    OUTPUT "${folder}/${name}.o" "${folder}/${name}.h" DEPENDS ${files} Tensmith::tensmith
+    COMMAND Tensmith::tensmith compile "${model}" -o "${folder}/${name}" ${flags}
+    COMMENT "Compiling the model ${name}" VERBATIM)
+
+  add_library(${name} STATIC "${folder}/${name}.o" "${folder}/${name}.h")
+  get_property(languages GLOBAL PROPERTY ENABLED_LANGUAGES)
+  if("C" IN_LIST languages)
+    set_target_properties(${name} PROPERTIES LINKER_LANGUAGE C)
+  else()
+    set_target_properties(${name} PROPERTIES LINKER_LANGUAGE CXX)
+  endif()
+  target_include_directories(${name} INTERFACE "${folder}")
+  if(UNIX)
+    target_link_libraries(${name} INTERFACE m)
+  endif()
+  if(UNIX AND ARG_THREADS GREATER 1)
+    find_package(Threads REQUIRED)
+    target_link_libraries(${name} INTERFACE Threads::Threads)
+  endif()
+endfunction()
