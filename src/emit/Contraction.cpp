@@ -1,6 +1,7 @@
 // Convolutions and matrix products: a tile of sums stays in registers while inputs and weights stream past it.
 #include "emit/Arithmetic.h"
 #include "emit/Functions.h"
+#include "emit/Halves.h"
 #include "emit/Integers.h"
 #include "emit/Loops.h"
 
@@ -127,6 +128,7 @@ private:
       return lanesOf((start + vector * lanes_).load(std::min(lanes_, width_ - vector * lanes_)), 0, lanes_);
     const int64_t elements = lanes_ * (inBlocks_ ? 4 : kernel_.pack);
     const Value loaded = (start + vector * elements).load(elements);
+    if (loaded.type == DType::F16) return widenHalf(loaded);
     return kernel_.product == DotProduct::WordPairs ? code_.convert(loaded, DType::I16) : loaded;
   }
 

@@ -11,6 +11,11 @@ namespace {
 /// From this many rows on, work on the weights beforehand pays: packing them during the run, or widening them.
 constexpr int64_t kManyRows = 16;
 
+bool fitsHalves(const Tensor& weights) {
+  return weights.type() == DType::F32 &&
+         reference::convert(reference::convert(weights, DType::F16), DType::F32).identicalTo(weights);
+}
+
 class ContractionPlanner {
 public:
   ContractionPlanner(Schedule& schedule, Draft draft, Factors factors)
@@ -26,6 +31,7 @@ public:
     if (factors_.bias) kernel_.bias = draft_.add(*factors_.bias);
     arrangeRows();
     if (constant_) earlier_ = schedule_.earlierLayout(weights_, kernel_.pack);
+    halves_ = constant_ && schedule_.target().compact && fitsHalves(schedule_.contentOf(weights_));
     const View source = weights_;
     const double cycles = chooseTiles();
     if (constant_)
@@ -145,7 +151,7 @@ private:
   double chooseTiles() {
     const Target& target = schedule_.target();
     const bool contiguous = weights_.strides.back() == 1 && (kernel_.taps.empty() || weights_.isDense());
-    const bool possible = isFloat(kernel_.sum) && kernel_.depth.stride == 1 && (contiguous || constant_);
+    const bool possible = isFloat(kernel_.sum) && !halves_ && kernel_.depth.stride == 1 && (contiguous || constant_);
     if (!possible || !(earlier_ ? earlier_->width == 0 : prefersDots())) {
       const WeightStore* store = schedule_.settings.store;
       const int64_t least = earlier_ ? earlier_->width : 0;
@@ -172,6 +178,7 @@ private:
   /// The type in which packed weights lie in memory. With few rows, fetching them costs more than widening them.
   DType packedType() const {
     if (earlier_) return earlier_->type;
+    if (halves_) return DType::F16;
     if (sizeOf(factors_.input.type) == 1 || isFloat(kernel_.sum)) return weights_.type;
     const bool narrow =
         sizeOf(weights_.type) == 1 && (elementCount(rowAxes()) < kManyRows || schedule_.target().compact);
@@ -240,6 +247,8 @@ private:
   View weights_;
   /// How another plan of the same object has packed these weights.
   std::optional<Layout> earlier_;
+  /// Whether float weights lie in memory as the 16 bits that they came from.
+  bool halves_ = false;
 };
 
 } // namespace

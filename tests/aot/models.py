@@ -64,8 +64,8 @@ LOOKUP = function(
 )
 
 
-def network():
-    """A float classifier of 12x12x3 images: convolution, depthwise convolution, pool, dense and softmax."""
+def network(side=12):
+    """A float classifier of square images: convolution, depthwise convolution, pool, dense and softmax."""
     random = np.random.default_rng(2)
     lines = []
 
@@ -77,7 +77,9 @@ def network():
         lists = f"strides = array<i64: {stride}, {stride}>, dilations = array<i64: 1, 1>, pads = array<i64>"
         return f"{lists}, padding = #hub.padding<Same>"
 
-    x, wide, small, flat, y = (tensor(("?", *shape)) for shape in [(12, 12, 3), (12, 12, 10), (6, 6, 10), (10,), (5,)])
+    x, wide, small, flat, y = (
+        tensor(("?", *shape)) for shape in [(side, side, 3), (side, side, 10), (side // 2, side // 2, 10), (10,), (5,)]
+    )
     lines.append(f"%a = hub.conv %x, %w1 {{{window(1)}}} : ({x}, {weights('%w1', 10, 3, 3, 3)}) -> {wide}")
     lines.append(f"%b = hub.map Tanh %a : ({wide}) -> {wide}")
     lines.append(

@@ -43,6 +43,19 @@ def test_signatures_shapes_and_processors_share_their_weights(tensmith):
     assert "class Net_negated_50x64 " in (tensmith.folder / "net.h").read_text()
 
 
+def test_optimising_for_size_keeps_weights_narrow_and_the_arena_small(tensmith):
+    tensmith("convert", tensmith.write("m.mlir", models.dense()), "-o", "half.mlir", "--quantize=f16")
+    assert weight_bytes(tensmith, "half.mlir", "--optimize=size") == models.WEIGHTS.nbytes // 2
+    x = np.eye(64, dtype=np.float32)
+    np.testing.assert_array_equal(tensmith.outputs("net.so", x=x)[0], models.WEIGHTS.T.astype(np.float16))
+
+    tensmith.write("m.mlir", models.network(side=48))
+    image = np.random.default_rng(0).standard_normal((1, 48, 48, 3), np.float32)
+    tensmith("compile", "m.mlir", "-o", "net.so", "--optimize=size")
+    assert tensmith.json("bench", "net.so", "--seconds=0")["arena_bytes"] < 48 * 48 * 10 * 4 / 2
+    tensmith("compare", "net.so", "m.mlir", "--check", image=image)
+
+
 def test_state_lasts_between_runs(tensmith):
     tensmith("compile", tensmith.write("m.mlir", models.COUNTER), "-o", "net.so")
     assert tensmith.outputs("net.so", "--repeat=3", x=np.int32([1, 2]))[0].tolist() == [13, 26]

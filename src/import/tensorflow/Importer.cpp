@@ -1,5 +1,6 @@
 #include "import/tensorflow/Importer.h"
 
+#include "dialects/hub/Declared.h"
 #include "dialects/hub/Nodes.h"
 #include "dialects/hub/Signature.h"
 #include "dialects/tf/Dialect.h"
@@ -218,6 +219,7 @@ void Importer::label(hub::Builder& builder, Operation* op, llvm::ArrayRef<Bindin
   if (!entry_ || builder.ir.getBlock() != &entry_.front() || op->getNumRegions() != 0) return;
   for (auto [result, binding] : llvm::zip(op->getResults(), results)) {
     const std::string name = tensorName(result);
+    if (binding.is(Kind::Tensor)) hub::noteDeclaredShape(binding.value(), result.getType());
     if (!name.empty() && (binding.is(Kind::Tensor) || binding.is(Kind::Unknown)) && !holdsHandles(result.getType()) &&
         !binding.value().getDefiningOp<hub::ConstantOp>())
       builder.make<hub::LabelOp>(hub::elementTypeOf(binding.value()), binding.value(), name);
