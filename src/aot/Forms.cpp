@@ -85,7 +85,7 @@ Forms::Forms(driver::Model& model, driver::Request request) : model_(model), req
 }
 
 void Forms::fixInputs() {
-  const driver::HeldModule selected = model_.compiler().source().select(request_);
+  const driver::HeldModule selected = model_.compiler().source().selectAheadOfTime(request_);
   passes::requireKnownOps(selected->get());
   signature_ = driver::Signature::of(passes::entryOf(selected->get()));
   inputs_.resize(signature_.inputs.size());
