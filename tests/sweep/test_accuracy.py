@@ -1,0 +1,26 @@
+"""No function of hub.map errs by more than docs/functions.md says."""
+
+import re
+
+import pytest
+from accuracy import PROGRAM, ROUTES, measure
+
+PAGE = PROGRAM.parents[2] / "docs" / "functions.md"
+# For what other samples, and another libm, may find.
+MARGIN = 1.25
+
+
+@pytest.mark.slow
+def test_errors_are_as_documented(request):
+    rows = re.findall(r"^\| `(\w+)` \|[^|]*\|(.*)\|$", PAGE.read_text(), re.MULTILINE)
+    documented = {name: [float(cell) if cell.strip() else None for cell in cells.split("|")] for name, cells in rows}
+    option = request.config.getoption
+    measured = measure(1 << (20 if option("--full-sweep") else 13), option("--sweep-seed"))
+    assert documented.keys() == measured.keys()
+    beyond = {
+        (name, *route): (error, bound)
+        for name in measured
+        for route, error, bound in zip(ROUTES, measured[name], documented[name], strict=True)
+        if error is not None and error > bound * MARGIN
+    }
+    assert not beyond
