@@ -1,11 +1,12 @@
 #include "driver/Tensorflow.h"
 
-#include "dialects/tf/Dialect.h"
+#include "dialects/tf/Executor.h"
 #include "dialects/tf/SavedModel.h"
 #include "dialects/tf/Transforms.h"
 #include "driver/Source.h"
 #include "formats/savedmodel/SavedModel.h"
 #include "formats/tensorflow/Text.h"
+#include "formats/tensorflow/Writer.h"
 #include "import/Tensorflow.h"
 #include "support/Error.h"
 
@@ -73,7 +74,7 @@ private:
 
 class GraphDef final : public Flow {
 public:
-  explicit GraphDef(Source& source) : Flow(source), graph_(source.file()) {
+  GraphDef(Source& source, graphdef::Graph graph) : Flow(source), graph_(std::move(graph)) {
     surroundings_.feedsAnyNode = true;
     surroundings_.whyNoValue = "a GraphDef holds none; freeze the graph, or give its SavedModel";
   }
@@ -105,7 +106,7 @@ private:
 class Text final : public Flow {
 public:
   Text(Source& source, OwnedModule module) : Flow(source), module_(source.hold(std::move(module))) {
-    graphdef::normalizeText(module_->get());
+
     for (FuncOp entry : entriesOf(module_->get())) {
       const StringRef key = import::signatureKeyOf(entry);
       keys_.insert(key == "serving_default" || key == "main" ? keys_.begin() : keys_.end(), key.str());
@@ -279,10 +280,15 @@ private:
 
 } // namespace
 
-std::unique_ptr<Frontend> openGraphDef(Source& source) { return std::make_unique<GraphDef>(source); }
+std::unique_ptr<Frontend> openGraphDef(Source& source) {
+  return std::make_unique<GraphDef>(source, graphdef::Graph(source.file()));
+}
 std::unique_ptr<Frontend> openSavedModel(Source& source) { return std::make_unique<SavedModel>(source); }
 
 std::unique_ptr<Frontend> openTensorflowText(Source& source, OwnedModule module) {
+  graphdef::normalizeText(*module);
+  if (tf::isUncut(module->lookupSymbol<FuncOp>("main")))
+    return std::make_unique<GraphDef>(source, graphdef::Graph(graphdef::toMessage(*module)));
   return std::make_unique<Text>(source, std::move(module));
 }
 

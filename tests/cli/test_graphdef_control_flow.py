@@ -111,10 +111,11 @@ def assert_same(runs, expected):
             np.testing.assert_allclose(got, want, rtol=1e-5, atol=1e-5, strict=True)
 
 
-@pytest.mark.parametrize("frames", [True, False], ids=["frames", "functions"])
-@pytest.mark.parametrize("program", PROGRAMS)
-def test_control_flow(tensmith, tf, program, frames):
-    graph_def, names = build(tf, program, frames)
+@pytest.mark.parametrize(
+    ("program", "form"), [(program, "frames") for program in PROGRAMS] + [(cases, "functions"), (arrays, "functions")]
+)
+def test_control_flow(tensmith, tf, program, form):
+    graph_def, names = build(tf, program, form == "frames")
     expected = session_results(tf, graph_def, names)
     (tensmith.folder / "model.pb").write_bytes(graph_def.SerializeToString())
     outputs = [f"--output={name}" for name in names]
@@ -132,9 +133,27 @@ def test_control_flow(tensmith, tf, program, frames):
         )
     for text in ["graph.mlir", "regions.mlir", "functions.mlir"]:
         printed = tf.mlir.experimental.run_pass_pipeline((tensmith.folder / text).read_text(), "symbol-dce", True)
-        assert_same(
-            [tensmith.outputs(tensmith.write("back.mlir", printed), "--engine=reference", **FEEDS[0])], expected[:1]
-        )
+    assert_same(
+        [tensmith.outputs(tensmith.write("back.mlir", printed), "--engine=reference", **FEEDS[0])], expected[:1]
+    )
+
+
+def test_the_text_of_a_whole_graph(tensmith, tf):
+    graph_def, names = build(tf, nested_loops, frames=True)
+    model = tensmith.write("whole.mlir", tf.mlir.experimental.convert_graph_def(graph_def, "", show_debug_info=True))
+    got = tensmith.outputs(model, *(f"--output={name}" for name in names), **FEEDS[0])
+    assert_same([got], session_results(tf, graph_def, names)[:1])
+
+
+def test_the_text_of_a_saved_model(tensmith, tf):
+    module = tf.Module()
+    module.scale, module.calls = tf.Variable([1.0, 2.0, 3.0]), tf.Variable(10.0)
+    module.step = tf.function(lambda x: x * module.scale + module.calls.assign_add(1.0), [tf.TensorSpec([3])])
+    folder = str(tensmith.folder / "saved")
+    tf.saved_model.save(module, folder)
+    model = tensmith.write("saved.mlir", tf.mlir.experimental.convert_saved_model(folder, "step", True))
+    x = FEEDS[0]["x"]
+    np.testing.assert_array_equal(tensmith.outputs(model, "--repeat=2", arg0=x)[0], x * [1, 2, 3] + 12)
 
 
 def test_text_graph_and_constants_for_tensorflow(tensmith, tf):

@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 
+pytestmark = pytest.mark.slow
 FLOAT = {"T": "type: DT_FLOAT"}
 X = np.array([1, -2, 3], np.float32)
 
@@ -108,6 +109,15 @@ def test_a_cut_keeps_its_names_and_order(tensmith, copy, last):
     got = tensmith.outputs(copy, x=x, **{"split:1": X[:2]})
     for result, want in zip(got, [x**2, x[:2] + X[:2], -x, x if last == "x" else x[:2]], strict=True):
         np.testing.assert_array_equal(result, want)
+
+
+def test_text_is_cut_too(tensmith):
+    tensmith("convert", graph(tensmith, CHAIN), "-o", "graph.mlir")
+    tensmith("convert", "graph.mlir", "-o", "cut.pbtxt", "--output=neg", "--shape=x=3")
+    text = (tensmith.folder / "cut.pbtxt").read_text()
+    assert "Square" not in text
+    assert "size: 3" in text
+    np.testing.assert_array_equal(tensmith.outputs("cut.pbtxt", x=X)[0], -X)
 
 
 def test_unknown_fields_and_devices_are_kept(tensmith):

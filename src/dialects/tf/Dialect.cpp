@@ -4,6 +4,7 @@
 #include "dialects/hub/TableOp.h"
 #include "dialects/tf/Executor.h"
 #include "dialects/tf/ResultNames.h"
+#include "dialects/tf/SavedModel.h"
 #include "support/Error.h"
 
 #include <mlir/Dialect/Quant/IR/Quant.h>
@@ -70,7 +71,7 @@ TfDialect::TfDialect(mlir::MLIRContext* context)
 }
 
 void registerDialects(mlir::DialectRegistry& registry) {
-  registry.insert<TfDialect, TfTypeDialect, ExecutorDialect, DeviceDialect, mlir::func::FuncDialect,
+  registry.insert<TfDialect, TfTypeDialect, ExecutorDialect, DeviceDialect, SavedModelDialect, mlir::func::FuncDialect,
                   mlir::quant::QuantDialect>();
 }
 

@@ -340,6 +340,11 @@ Operation* graphOf(mlir::func::FuncOp function) {
   return is(graph, kGraph) && llvm::equal(graph->getResults(), function.front().back().getOperands()) ? graph : nullptr;
 }
 
+bool isUncut(mlir::func::FuncOp function) {
+  return function && function.getName() == "main" && function.getNumArguments() == 0 && function.getNumResults() == 0 &&
+         !function->hasAttr(kEntryAttribute) && graphOf(function) != nullptr;
+}
+
 Operation* createStructural(mlir::OpBuilder& builder, mlir::Location location, llvm::StringRef name,
                             mlir::ValueRange operands, mlir::TypeRange results, bool hasBody) {
   OperationState state(location, name, operands, results);

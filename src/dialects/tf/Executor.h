@@ -74,6 +74,9 @@ mlir::Operation* wrappedBy(mlir::Operation* island);
 /// The graph that is the whole body of a function; null if it is in functional form.
 mlir::Operation* graphOf(mlir::func::FuncOp function);
 
+/// Whether it is a GraphDef that was never cut: a `main` with no inputs or outputs, whose placeholders are still nodes.
+bool isUncut(mlir::func::FuncOp function);
+
 /// Builds an op by its full name. With `hasBody`, it has a region of one empty block.
 mlir::Operation* createStructural(mlir::OpBuilder& builder, mlir::Location location, llvm::StringRef name,
                                   mlir::ValueRange operands, mlir::TypeRange results = {}, bool hasBody = false);

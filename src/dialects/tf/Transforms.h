@@ -2,12 +2,13 @@
 // A `root` is a module or a function.
 #pragma once
 
+#include <mlir/Dialect/Func/IR/FuncOps.h>
 #include <mlir/IR/BuiltinOps.h>
 
 namespace tensmith::tf {
 
-/// Removes the nodes of each graph that its fetches do not need. A `main` that has no results and names no
-/// outputs is a whole graph that was never cut, and keeps everything. `kept` names ops ("tf.Print") that stay anyway.
+/// Removes the nodes of each graph that its fetches do not need, unless its function isUncut. `kept` names ops
+/// ("tf.Print") that stay anyway.
 void pruneGraphs(mlir::Operation* root, llvm::ArrayRef<std::string> kept = {});
 
 /// Replaces each graph by its ops, in an order that respects control edges. A frame becomes a tf.WhileRegion, and the
@@ -26,8 +27,13 @@ void functionsToRegions(mlir::ModuleOp module);
 
 /// Moves the body of each op called `name`, which is kLaunch or kCluster, into a function.
 void outlineClusters(mlir::ModuleOp module, llvm::StringRef name);
-/// Dissolves clusters into ops with their `device`. Outlined ones and func.call become tf.StatefulPartitionedCall.
+/// Dissolves clusters into ops with their `device`. Outlined ones and func.call become tf.StatefulPartitionedCall,
+/// and a tf.Cast of a resource or a variant, which only MLIR has, tf.Identity.
 void removeClustersAndCalls(mlir::ModuleOp module);
+
+/// Puts the function in functional form, and makes it return the named tensors: its own results, or `node[:N]` by the
+/// locations of its ops. Removes the ops that nothing needs any more.
+void chooseResults(mlir::func::FuncOp function, llvm::ArrayRef<std::string> names);
 
 /// Leaves only tf ops, by executorToFunctional and removeClustersAndCalls.
 void toPlainOps(mlir::ModuleOp module);

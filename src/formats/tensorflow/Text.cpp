@@ -2,6 +2,7 @@
 
 #include "dialects/hub/Nodes.h"
 #include "dialects/tf/Executor.h"
+#include "dialects/tf/SavedModel.h"
 #include "formats/tensorflow/Nodes.h"
 
 namespace tensmith::graphdef {
@@ -31,6 +32,8 @@ void locate(Operation* op) {
 } // namespace
 
 void normalizeText(mlir::ModuleOp module) {
+  tf::loadDialects(*module.getContext());
+  tf::lowerGlobals(module);
   module.walk([](Operation* op) {
     if (!op->getName().getDialectNamespace().starts_with("tf") || op->getName().getDialectNamespace() == "tfl") return;
     if (Operation* wrapped = tf::wrappedBy(op))

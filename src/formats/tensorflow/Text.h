@@ -5,7 +5,8 @@
 
 namespace tensmith::graphdef {
 
-/// After parsing: gives each op a hub::nodeLocation, and decodes constants that are TensorProtos.
+/// After parsing: gives each op a hub::nodeLocation, decodes constants that are TensorProtos, and does
+/// tf::lowerGlobals.
 void normalizeText(mlir::ModuleOp module);
 /// Before printing: encodes the constants of qint types, and puts large constants in line.
 void prepareText(mlir::ModuleOp module);

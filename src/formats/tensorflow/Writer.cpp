@@ -374,6 +374,9 @@ void writeVersions(mlir::ModuleOp module, proto::VersionDef& out) {
 proto::GraphDef toGraph(mlir::ModuleOp source) {
   tf::loadDialects(*source.getContext());
   mlir::OwningOpRef<mlir::ModuleOp> module = source.clone();
+  // The ops of a graph that is not a whole function may make new regions.
+  for (FuncOp function : module->getOps<FuncOp>())
+    if (tf::graphOf(function) == nullptr) tf::executorToFunctional(function);
   tf::regionsToFunctions(*module);
   tf::removeClustersAndCalls(*module);
   tf::functionalToExecutor(*module);
@@ -393,6 +396,10 @@ proto::GraphDef toGraph(mlir::ModuleOp source) {
 }
 
 } // namespace
+
+std::shared_ptr<const proto::GraphDef> toMessage(mlir::ModuleOp module) {
+  return std::make_shared<proto::GraphDef>(toGraph(module));
+}
 
 void writeBinary(mlir::ModuleOp module, AtomicFile& file) { file.write(toBytes(toGraph(module))); }
 void writeText(mlir::ModuleOp module, AtomicFile& file) { file.write(toText(toGraph(module))); }

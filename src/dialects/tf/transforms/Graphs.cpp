@@ -95,12 +95,9 @@ void breakUp(Operation* island) {
 } // namespace
 
 void pruneGraphs(Operation* root, llvm::ArrayRef<std::string> kept) {
-  for (FuncOp function : functionsIn(root)) {
-    const bool isUncut =
-        function.getName() == "main" && function.getNumResults() == 0 && !function->hasAttr(kEntryAttribute);
-    if (!isUncut)
+  for (FuncOp function : functionsIn(root))
+    if (!isUncut(function))
       for (Operation* graph : opsNamed(function, kGraph)) prune(graph, kept);
-  }
 }
 
 void executorToFunctional(Operation* root) {
@@ -109,10 +106,12 @@ void executorToFunctional(Operation* root) {
 }
 
 void functionalToExecutor(Operation* root) {
-  for (FuncOp function : functionsIn(root))
-    if (function.getBody().hasOneBlock() &&
-        llvm::none_of(function.front(), [](Operation& op) { return is(&op, kGraph); }))
-      wrapBody(function);
+  for (FuncOp function : functionsIn(root)) {
+    if (!function.getBody().hasOneBlock() || graphOf(function) != nullptr) continue;
+    // Ops may stand beside a graph.
+    executorToFunctional(function);
+    wrapBody(function);
+  }
 }
 
 void breakUpIslands(Operation* root) {

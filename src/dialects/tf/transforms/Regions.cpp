@@ -287,6 +287,14 @@ void removeClustersAndCalls(mlir::ModuleOp module) {
                 results.push_back(castTo(builder, value, type));
               replace(op, results);
             });
+  for (Operation* cast : opsNamed(module, "tf.Cast")) {
+    const mlir::Type element = plainElementOf(cast->getResultTypes().front());
+    if (!mlir::isa<ResourceType, VariantType>(element) || element != plainElementOf(cast->getOperand(0).getType()))
+      continue;
+    mlir::OpBuilder builder(cast);
+    replace(cast,
+            create(builder, cast->getLoc(), "Identity", cast->getOperands(), cast->getResultTypes())->getResults());
+  }
 }
 
 void toPlainOps(mlir::ModuleOp module) {
