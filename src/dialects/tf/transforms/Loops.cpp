@@ -89,6 +89,8 @@ public:
 
     const auto old = llvm::concat<Operation* const>(frame_.nodes, frame_.enters);
     for (Operation* node : old) node->dropAllReferences();
+    for (Operation* node : old)
+      if (!node->use_empty()) failAt(node, "its loop '{}' depends on its own result", frame_.name);
     for (Operation* node : old) node->erase();
     frame_.parent->nodes.insert(island);
   }
