@@ -117,12 +117,13 @@ public:
   std::vector<std::string> separateSignatures() override { return keys_; }
   OwnedModule edge(const Request& request) override {
     OwnedModule module = module_->get().clone();
-    if (request.signature.empty() && request.feeds.empty()) return module;
+    if (request.signature.empty() && request.feeds.empty() && request.outputs.empty()) return module;
     const std::vector<FuncOp> entries = entriesOf(*module);
     const FuncOp chosen = *std::ranges::find(entries, keyFor(request, keys_), import::signatureKeyOf);
     for (FuncOp other : entries)
       if (other != chosen && !request.signature.empty()) other.setPrivate();
     import::fixShapes(chosen, request.feeds);
+    if (!request.outputs.empty()) tf::chooseResults(chosen, request.outputs);
     return module;
   }
 
