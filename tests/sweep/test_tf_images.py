@@ -159,8 +159,16 @@ def combined_suppression(rng, variants, limits, pad, clip):
     )
 
 
-def test_suppression(tf_sweep):
+def drawing(rng, op, channels):
+    corners = np.sort(rng.uniform(-0.3, 1.3, (2, 12, 2, 2)), 2).reshape(2, 12, 4)
+    colors = {"colors": sample(rng, (3, 4))} if op.endswith("V2") else {}
+    return call(op, images=images(rng, "float32", (2, 19, 23, channels)), boxes=fed(corners, "float32"), **colors)
+
+
+def test_boxes(tf_sweep):
     tf_sweep.check_all(
+        (drawing, {"op": ["DrawBoundingBoxes"], "channels": [1, 3, 4]}),
+        (drawing, {"op": ["DrawBoundingBoxesV2"], "channels": [1, 3]}),
         (suppression, {"version": ["", "V2", "V3", "V4", "V5"], "count": [0, 30], "limit": [0, 4, 40], "pad": BOTH}),
         (suppression, {"version": ["V5"], "count": [40], "limit": [5, 50], "pad": BOTH}),
         (suppression_by_overlaps, {}),

@@ -127,6 +127,7 @@ constexpr Routine kRoutines[] = {
      "pad_per_class clip_boxes", detectionSizes},
     {"CropAndResize", "image R[?,?,?,c], boxes float32[n,4], box_ind I[n], crop_size J{h,w} -> float32[n,h,w,c]",
      "method extrapolation_value"},
+    {"DrawBoundingBoxesV2", "images R[b,h,w,c], boxes float32[b,?,4], colors float32[?,?] -> R[b,h,w,c]"},
     {"ImageProjectiveTransformV3",
      "images R[b,?,?,c], transforms float32[?,8], output_shape I{h,w}, fill_value float32[] -> R[b,h,w,c]",
      "interpolation fill_mode"},

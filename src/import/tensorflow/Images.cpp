@@ -178,12 +178,19 @@ void importSuppression(Node& node) {
   node.setResults(llvm::ArrayRef(results).take_front(node.resultCount()));
 }
 
+void importDrawBoxes(Node& node) {
+  const Value colors = node.inputCount() > 2 ? node.input(2) : node.constant(Tensor(DType::F32, {0, 4}));
+  importAsRoutine(node, "DrawBoundingBoxesV2", {node.input(0), node.input(1), colors});
+}
+
 constexpr OpRow kRows[] = {
     {"AdjustContrastv2", importAdjustContrast},
     {"AdjustHue", importAdjustHue},
     {"AdjustSaturation", importAdjustSaturation},
     {"CombinedNonMaxSuppression", importRoutine},
     {"CropAndResize", importRoutine},
+    {"DrawBoundingBoxes", importDrawBoxes},
+    {"DrawBoundingBoxesV2", importDrawBoxes},
     {"HSVToRGB", importHsvToRgb},
     {"ImageProjectiveTransformV2", importProjectiveTransform},
     {"ImageProjectiveTransformV3", importProjectiveTransform},

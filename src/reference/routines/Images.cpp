@@ -1,5 +1,7 @@
-// Resampling of images. Positions are computed in f32, in TensorFlow's order of operations, since they are rounded.
+// Resampling of images, and drawing on them. Positions are computed in f32, in TensorFlow's order of operations, since
+// they are rounded.
 #include "reference/Routine.h"
+#include "reference/Strided.h"
 #include "support/Decimal.h"
 
 #include <numbers>
@@ -275,8 +277,41 @@ Tensors projectiveTransform(const Call& call) {
   return {result};
 }
 
+//===--- Drawing ---===//
+
+/// Rows of RGBA, for a call that gives no colours. Those of a grey image are white.
+Tensor defaultColors(int64_t channels) {
+  if (channels == 1) return Tensor::of<float>({1, 1}, 1.0F);
+  return Tensor::of<float>({10, 4}, {1,   1,   0, 1, 0,   0, 1, 1, 1, 0, 0,   1, 0, 1, 0, 1, 0.5, 0, 0.5, 1,
+                                     0.5, 0.5, 0, 1, 0.5, 0, 0, 1, 0, 0, 0.5, 1, 0, 1, 1, 1, 1,   0, 1,   1});
+}
+
+/// The boxes take the colours in turn.
+Tensors drawBoxes(const Call& call) {
+  const ShapeRef shape = call[0].shape();
+  const Tensor colors = call[2].count() == 0 ? defaultColors(shape[3]) : call[2];
+  if (colors.shape()[1] < shape[3])
+    fail("the images have {} channels, but the colours {}", shape[3], colors.shape()[1]);
+  const Tensor result = convert(call[0], DType::F32).clone();
+  const int64_t boxes = call[1].shape()[1];
+  for (int64_t index = 0; index < shape[0] * boxes && result.count() > 0; ++index) {
+    const auto edge = [&](int64_t side) {
+      const float at = call[1].values<float>()[4 * index + side] * static_cast<float>(shape[1 + side % 2] - 1);
+      return static_cast<int64_t>(std::fmin(std::fmax(at, -1.0), shape[1 + side % 2]));
+    };
+    const int64_t top = edge(0), left = edge(1), bottom = edge(2), right = edge(3);
+    for (int64_t y = std::max<int64_t>(top, 0); y <= std::min(bottom, shape[1] - 1); ++y)
+      for (int64_t x = std::max<int64_t>(left, 0); x <= std::min(right, shape[2] - 1); ++x)
+        if (y == top || y == bottom || x == left || x == right)
+          copyRun(colors, index % boxes % colors.shape()[0] * colors.shape()[1], result,
+                  ((index / boxes * shape[1] + y) * shape[2] + x) * shape[3], shape[3]);
+  }
+  return {result};
+}
+
 constexpr Definition kDefinitions[] = {
     {"CropAndResize", cropAndResize},
+    {"DrawBoundingBoxesV2", drawBoxes},
     {"ImageProjectiveTransformV3", projectiveTransform},
     {"KernelTaps", kernelTaps},
     {"ResizeTaps", resizeTaps},
