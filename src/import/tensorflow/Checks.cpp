@@ -24,7 +24,8 @@ void importStopGradient(Node& node) {
 void importAssert(Node& node) {
   std::string message = "an assertion failed";
   llvm::StringRef separator = ": ";
-  for (const Value data : llvm::drop_begin(node.inputs()))
+  const Values inputs = node.inputs();
+  for (const Value data : llvm::drop_begin(inputs))
     if (const Tensor text = evaluateKnown(data); text && text.type() == DType::String)
       for (const std::string& part : text.values<std::string>())
         if (!part.empty()) message += std::exchange(separator, " ").str() + part;

@@ -153,8 +153,8 @@ private:
     const int64_t size = std::max<int64_t>(elementCount(block), 1);
     const Expression splits(node_, ragged.splits[0]);
     if (size > 1)
-      require(node_, equal(splits / size * size, splits),
-              format("a feature's values are not whole blocks of {}", toString(block)));
+      node_.check(equal(splits / size * size, splits),
+                  format("a feature's values are not whole blocks of {}", toString(block)));
     Sizes shape{lengthOf(node_, ragged.values) / size};
     llvm::append_range(shape, block);
     return toDense(node_, {{splits / size}, reshapeTo(node_, ragged.values, shape)}, node_.reshape(padding, {}));

@@ -162,10 +162,6 @@ Value columnOf(Builder& builder, Value matrix, int64_t column) {
   return gather(builder, matrix, builder.integer(column), 1);
 }
 
-void require(Builder& builder, Value condition, llvm::StringRef message) {
-  hub::CheckOp::create(builder.ir, builder.location, condition, message);
-}
-
 Value rowIds(Builder& builder, Value splits, const Size& count) {
   return hub::callRoutine(builder, "RowIds", {splits, count.vector(builder)})[0];
 }

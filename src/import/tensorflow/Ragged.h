@@ -20,8 +20,6 @@ mlir::Value flattened(Builder& builder, mlir::Value tensor);
 mlir::Value positionsOf(Builder& builder, mlir::Value mask);
 /// One column of a matrix, as a vector.
 mlir::Value columnOf(Builder& builder, mlir::Value matrix, int64_t column);
-/// Stops a run unless every element of `condition` is true.
-void require(Builder& builder, mlir::Value condition, llvm::StringRef message);
 
 /// The row of each of `count` values, as i64.
 mlir::Value rowIds(Builder& builder, mlir::Value splits, const Size& count);

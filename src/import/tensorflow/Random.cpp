@@ -21,8 +21,8 @@ constexpr int64_t kReserve = 256;
 
 void checkAlgorithm(Node& node, size_t input) {
   const Expression algorithm(node, node.input(input));
-  require(node, equal(algorithm, int{kPhilox}) | equal(algorithm, int{kAutomatic}),
-          "only the Philox generator is supported");
+  node.check(equal(algorithm, int{kPhilox}) | equal(algorithm, int{kAutomatic}),
+             "only the Philox generator is supported");
 }
 
 class Stream {
@@ -105,7 +105,7 @@ void importBoundedIntegers(Node& node) {
   const Expression high(node, node.scalarInput(stream.nextInput() + 1));
   const DType bits = sizeOf(node.resultType()) == 8 ? DType::U64 : DType::U32;
   const Expression samples(node, stream.draw("uniform", node.sizeInput(0), bits));
-  require(node, broadcastLike(node, low < high, samples), "minval must be below maxval");
+  node.check(broadcastLike(node, low < high, samples), "minval must be below maxval");
   node.setResult(low + Expression::map(Fn::Rem, {samples, (high - low).cast(bits)}).cast(node.resultType()));
 }
 

@@ -104,7 +104,7 @@ void importHistogram(Node& node) {
   const Size count = countInput(node, 2);
   const Expression low = bound(0).cast(DType::F64);
   const Expression high = bound(1).cast(DType::F64);
-  require(node, low < high, "the range of a histogram must ascend");
+  node.check(low < high, "the range of a histogram must ascend");
   const Expression values = Expression(node, flattened(node, node.input())).cast(DType::F64);
   const Expression bins = clamp((values - low) / (high / count - low / count), 0, count - 1);
   node.setResult(memberCounts(node, bins.cast(DType::I32), count, node.resultType()));
@@ -128,7 +128,7 @@ void importPartition(Node& node) {
   const Value rows = rowsUnder(node, node.input(0), node.input(1));
   const Expression ids(node, flattened(node, node.input(1)));
   const auto count = static_cast<int64_t>(node.resultCount());
-  require(node, (ids >= 0) & (ids < count), format("a partition is not one of {}", count));
+  node.check((ids >= 0) & (ids < count), format("a partition is not one of {}", count));
   Values parts;
   for (int64_t part = 0; part < count; ++part) parts.push_back(gather(node, rows, positionsOf(node, equal(ids, part))));
   node.setResults(parts);

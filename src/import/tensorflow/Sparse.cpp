@@ -90,7 +90,7 @@ void importConcat(Node& node) {
   for (size_t index = 0; index < count; ++index) {
     const Sparse part = Sparse::of(node, index, count);
     const Expression sizes(node, part.shape);
-    if (index > 0) require(node, isAxis | equal(sizes, shape), "the shapes differ in another axis than the joined one");
+    if (index > 0) node.check(isAxis | equal(sizes, shape), "the shapes differ in another axis than the joined one");
     indices.push_back(Expression(node, part.indices) + offsets);
     values.push_back(part.values);
     shape = sizes + offsets;
@@ -136,7 +136,7 @@ void importSplit(Node& node) {
 void importAdd(Node& node) {
   const Sparse a = Sparse::of(node, 0);
   const Sparse b = Sparse::of(node, 3);
-  require(node, node.map(Fn::Equal, {a.shape, b.shape}), "the two sparse tensors differ in shape");
+  node.check(node.map(Fn::Equal, {a.shape, b.shape}), "the two sparse tensors differ in shape");
   const Sparse terms = Sparse{node.concat({a.indices, b.indices}, 0), node.concat({a.values, b.values}, 0), a.shape};
   const Sparse sums = terms.merged(node, Reduce::Sum);
   const Sparse counts =

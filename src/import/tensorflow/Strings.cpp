@@ -26,8 +26,9 @@ void importJoin(Node& node) {
 /// The axis that is listed first varies fastest.
 void importReduceJoin(Node& node) {
   const Sizes shape = dimensionsOf(node, node.input());
+  const Shape listed = node.knownIntegers(1);
   Shape joined;
-  for (const int64_t given : llvm::reverse(node.knownIntegers(1))) {
+  for (const int64_t given : llvm::reverse(listed)) {
     const int64_t axis = normalizeAxis(given, std::ssize(shape));
     if (llvm::is_contained(joined, axis)) fail("it lists axis {} twice", axis);
     joined.push_back(axis);
