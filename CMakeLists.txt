@@ -19,6 +19,7 @@ foreach(layer support dialects formats reference import passes export target pla
   endif()
 endforeach()
 add_subdirectory(tools)
+add_subdirectory(scripts)
 
 enable_testing()
 add_subdirectory(tests)

@@ -13,6 +13,7 @@ from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
 BUILD = ROOT / "build"
+SCOPE = BUILD / "scripts/libtidy-scope.so"
 
 
 @dataclass(frozen=True)
@@ -54,7 +55,8 @@ def findings(unit: Unit, clang_tidy: str, version: str, cache: Path) -> str:
     passed = cache / hashlib.sha256("\n".join(facts).encode()).hexdigest()
     if passed.exists():
         return ""
-    done = subprocess.run([clang_tidy, "--quiet", "-p", BUILD, unit.source], capture_output=True, text=True)
+    command: list[str | Path] = [clang_tidy, "--quiet", "--load", SCOPE, "-p", BUILD, unit.source]
+    done = subprocess.run(command, capture_output=True, text=True)
     if done.returncode:
         return done.stdout or f"{unit.source}: clang-tidy ended with status {done.returncode}\n{done.stderr}"
     passed.touch()
