@@ -8,6 +8,7 @@
 #include "formats/tensorflow/Text.h"
 #include "formats/tensorflow/Writer.h"
 #include "import/Tensorflow.h"
+#include "passes/gradient/Gradient.h"
 #include "support/Error.h"
 
 namespace tensmith::driver {
@@ -53,7 +54,9 @@ public:
     for (const Feed& feed : request.feeds) key = Digest::of(key, names.feeds.emplace_back(Feed{feed.name}).name);
     if (!plain_ || key != key_) plain_ = source_.hold(readPlain(names));
     key_ = key;
-    return import::fromTensorflow(entryFor(plain_->get(), request), request, surroundings_);
+    OwnedModule module = import::fromTensorflow(entryFor(plain_->get(), request), request, surroundings_);
+    passes::expandGradients(*module);
+    return module;
   }
 
 protected:

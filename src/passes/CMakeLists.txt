@@ -1,1 +1,1 @@
-tensmith_library(passes PCH hub SOURCES "*.cpp" "*/*.cpp" LINKS tensmith-reference tensmith-tf)
+tensmith_library(passes PCH hub SOURCES "*.cpp" "*/*.cpp" LINKS tensmith-import tensmith-reference tensmith-tf)

@@ -32,6 +32,9 @@ OwnedModule select(mlir::ModuleOp model, llvm::StringRef signature = "", llvm::A
 /// The public function that `signature` names; by default the model's own choice, or its only one.
 mlir::func::FuncOp entryOf(mlir::ModuleOp module, llvm::StringRef signature = "");
 
+/// What select() would return for the output `name`.
+mlir::Value valueNamed(mlir::func::FuncOp entry, const std::string& name);
+
 /// The labels that select() accepts for `entry`, in the order of their computation.
 std::vector<std::string> labelsOf(mlir::func::FuncOp entry);
 

@@ -163,6 +163,8 @@ OwnedModule select(mlir::ModuleOp model, llvm::StringRef signature, llvm::ArrayR
   return module;
 }
 
+mlir::Value valueNamed(FuncOp entry, const std::string& name) { return Fetchable(entry).find(name).value; }
+
 std::vector<std::string> labelsOf(FuncOp entry) {
   std::vector<std::string> labels;
   llvm::StringSet<> seen;

@@ -18,6 +18,7 @@ constexpr auto kCommands = std::to_array<Command>({
     {"compile", "Compile a model to an object and a header, or to a shared library", declareCompile},
     {"compare", "Compare compiled code with the interpreter, or two models, layer by layer", declareCompare},
     {"convert", "Write a model in another format, and check the result", declareConvert},
+    {"grad", "Write a model that computes gradients by inputs or weights", declareGrad},
     {"ops", "List the supported ops", declareOps},
     {"opt", "Run passes on MLIR text, as mlir-opt does", nullptr},
     {"tfcompile", "Compile a GraphDef, with the flags and the configuration of TensorFlow's tool", declareTfcompile},

@@ -1,5 +1,6 @@
 #include "import/keras/Node.h"
 
+#include "dialects/hub/Nodes.h"
 #include "import/keras/Importer.h"
 
 namespace tensmith::import::layers {
@@ -157,6 +158,14 @@ Flow Node::flow() {
   return flows.front();
 }
 
+Node Node::inside(const keras::Layer& inner, llvm::StringRef scope) const {
+  Node node(importer_, *this, inner, call_);
+  if (!scope.empty())
+    node.location =
+        hub::nodeLocation(ir.getContext(), (hub::nodeName(location) + "/" + scope).str(), hub::nodeKind(location));
+  return node;
+}
+
 Value Node::asFloat(Value value) { return isFloat(hub::dtypeOf(value)) ? value : cast(value, computeType()); }
 
 Value Node::floatInput(std::optional<int64_t> rank) {
@@ -172,7 +181,9 @@ Value Node::weight(const llvm::Twine& name, std::optional<Shape> shape) {
   const auto fits = [](int64_t wanted, int64_t size) { return wanted == kFree || wanted == size; };
   if (shape && !std::ranges::equal(*shape, tensor.shape(), fits))
     fail("its {} must have the shape {}, but has {}", name.str(), toString(*shape), toString(tensor.shape()));
-  return cast(constant(tensor), computeType());
+  Value stored = constant(tensor);
+  stored.setLoc(hub::nodeLocation(ir.getContext(), (hub::nodeName(location) + "/" + name).str(), "Variable"));
+  return cast(stored, computeType());
 }
 
 //===--- Arithmetic and results ---===//

@@ -38,8 +38,8 @@ public:
   bool isKeras2() const { return !since({3, 0}); }
   /// float64 under that policy, and float32 under all others.
   DType computeType() const;
-  /// A node for a layer inside this one, with the same arguments.
-  Node inside(const keras::Layer& inner) const { return {importer_, *this, inner, call_}; }
+  /// A node for a layer inside this one, with the same arguments. A `scope` sets its ops and weights apart by name.
+  Node inside(const keras::Layer& inner, llvm::StringRef scope = "") const;
 
   //===--- Options ---===//
 

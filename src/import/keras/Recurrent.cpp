@@ -325,8 +325,9 @@ void importBidirectional(Node& node) {
   Course course{data.mask, data.flag("go_backwards"), data.flag("return_sequences")};
   Run forward = Direction(first, ValueRange(data.initial).take_front(half)).run(data.sequence, course);
   course.reverse = !course.reverse;
-  const Run backward = Direction(node.inside(*node.layer().layers[1]), ValueRange(data.initial).drop_front(half))
-                           .run(data.sequence, course);
+  const Run backward =
+      Direction(node.inside(*node.layer().layers[1], "backward"), ValueRange(data.initial).drop_front(half))
+          .run(data.sequence, course);
   Values outputs{data.outputOf(forward), data.outputOf(backward)};
   const llvm::StringRef mode = node.option("merge_mode").textOr("");
   if (mode == "concat")

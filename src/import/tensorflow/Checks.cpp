@@ -44,11 +44,16 @@ void importEnsureShape(Node& node) {
   const ShapeRef shape = hub::shapeOf(node.input());
   if (mlir::failed(mlir::verifyCompatibleShape(shape, *wanted)))
     fail("its input must have the shape {}, but has {}", toString(*wanted), toString(shape));
-  for (auto [axis, size, stated] : llvm::enumerate(dimensionsOf(node, node.input()), *wanted))
-    if (!size.known() && stated != kFree)
-      node.check(equal(Expression(node, size.vector(node)), stated),
-                 format("axis {} must have the size {}", axis, stated));
-  passOn(node);
+  Sizes sizes = dimensionsOf(node, node.input());
+  bool learns = false;
+  for (auto [axis, size, stated] : llvm::enumerate(sizes, *wanted)) {
+    if (size.known() || stated == kFree) continue;
+    node.check(equal(Expression(node, size.vector(node)), stated),
+               format("axis {} must have the size {}", axis, stated));
+    size = stated;
+    learns = true;
+  }
+  node.setResult(learns ? reshapeTo(node, node.input(), sizes) : node.input());
 }
 
 constexpr OpRow kRows[] = {

@@ -90,7 +90,7 @@ FuncOp addFunction(mlir::ModuleOp module, StringRef name, mlir::Location locatio
 } // namespace
 
 const SiteRow* findSiteRow(StringRef kind) {
-  for (const auto family : {controlOps, listOps})
+  for (const auto family : {controlOps, gradientOps, listOps})
     if (const SiteRow* row = std::ranges::find(family().begin(), family().end(), kind, &SiteRow::name);
         row != family().end())
       return row;

@@ -85,6 +85,7 @@ struct SiteRow {
 
 llvm::ArrayRef<SiteRow> controlOps();
 llvm::ArrayRef<SiteRow> listOps();
+llvm::ArrayRef<SiteRow> gradientOps();
 
 /// Null unless one of those families has the op.
 const SiteRow* findSiteRow(llvm::StringRef kind);

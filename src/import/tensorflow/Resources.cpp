@@ -1,6 +1,7 @@
 #include "import/tensorflow/Resources.h"
 
 #include "dialects/hub/Constants.h"
+#include "dialects/hub/Nodes.h"
 #include "dialects/hub/Signature.h"
 #include "import/Builder.h"
 #include "import/Sizes.h"
@@ -101,7 +102,8 @@ Value Resources::read(hub::Builder& builder, StringRef name, mlir::Type type) {
   const mlir::ElementsAttr constant = assigned_.lookup(name);
   // Within a loop of the initialiser, a later assignment may come first.
   if (constant && (inEntry_ ? !changes(name) : builder.ir.getBlock() == initializer_))
-    return hub::ConstantOp::create(builder.ir, builder.location, constant.getType(), constant);
+    return hub::ConstantOp::create(builder.ir, hub::nodeLocation(constant.getContext(), name, "Variable"),
+                                   constant.getType(), constant);
   if (!type) fail("'{}' is not a variable", name);
   // Another signature may leave any shape that the type admits. Only the rank is taken on trust.
   if (assigned_.contains(name) && changes(name)) {

@@ -72,14 +72,16 @@ private:
 
 } // namespace
 
+mlir::func::FuncOp Structure::functionNamed(mlir::Attribute callee) const {
+  auto function = symbols_.lookup<mlir::func::FuncOp>(tf::calleeOf(callee));
+  if (!function) fail("there is no function '{}'", tf::calleeOf(callee));
+  return function;
+}
+
 Nested Structure::nestedIn(Operation* op) const {
   const StringRef kind = tf::opName(op);
   Nested nested{.isLoop = kind == "While" || kind == "WhileRegion"};
-  const auto add = [&](mlir::Attribute callee) {
-    auto function = symbols_.lookup<mlir::func::FuncOp>(tf::calleeOf(callee));
-    if (!function) fail("there is no function '{}'", tf::calleeOf(callee));
-    nested.bodies.push_back(&function.getBody());
-  };
+  const auto add = [&](mlir::Attribute callee) { nested.bodies.push_back(&functionNamed(callee).getBody()); };
   if (nested.isLoop || llvm::is_contained(kCalls, kind)) nested.arguments = op->getOperands();
   if (kind == "If" || kind == "Case") nested.arguments = op->getOperands().drop_front();
 

@@ -26,6 +26,8 @@ class Structure {
 public:
   explicit Structure(mlir::ModuleOp module) : symbols_(module) {}
 
+  /// Throws if there is none.
+  mlir::func::FuncOp functionNamed(mlir::Attribute callee) const;
   /// Has no bodies for a leaf op. Throws if a function is missing, or does not fit the op.
   Nested nestedIn(mlir::Operation* op) const;
   /// Whether every turn of a loop leaves the value at `index` as it was.

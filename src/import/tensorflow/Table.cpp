@@ -63,7 +63,7 @@ namespace tensmith::import {
 std::vector<std::string> supportedTensorflowOps() {
   const auto names = llvm::make_first_range(flow::rowsByName());
   std::set<std::string> all(names.begin(), names.end());
-  for (const auto family : {flow::controlOps, flow::listOps})
+  for (const auto family : {flow::controlOps, flow::gradientOps, flow::listOps})
     for (const flow::SiteRow& row : family()) all.emplace(row.name);
   for (const llvm::StringRef name : flow::forwardingOps()) all.emplace(name);
   return {all.begin(), all.end()};

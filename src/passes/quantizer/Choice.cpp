@@ -27,7 +27,7 @@ bool computesSizes(Operation* op, llvm::DenseSet<Value>& sizes) {
 } // namespace
 
 Choice::Choice(mlir::ModuleOp module, const Recipe& recipe, const llvm::DenseSet<Operation*>& kept)
-    : type_(recipe.scheme == Scheme::Int8 ? DType::I8 : DType::I16) {
+    : module_(module), type_(recipe.scheme == Scheme::Int8 ? DType::I8 : DType::I16) {
   for (FuncOp function : module.getOps<FuncOp>()) addRules(function, recipe);
   for (auto& [name, variable] : variables_)
     for (Operation* assignment : variable.assignments)

@@ -12,6 +12,7 @@ public:
   /// Takes every op that has an integer form, and those that follow them, other than the `kept`.
   Choice(mlir::ModuleOp module, const Recipe& recipe, const llvm::DenseSet<mlir::Operation*>& kept);
 
+  mlir::ModuleOp module() const { return module_; }
   /// The type of activations.
   DType type() const { return type_; }
   /// In the order of the program. An assignment is one, and so is a return of quantised outputs.
@@ -43,6 +44,7 @@ private:
   bool followsInputs(const Rule& rule) const;
   bool followsReaders(mlir::Operation* op) const;
 
+  mlir::ModuleOp module_;
   DType type_;
   llvm::MapVector<mlir::Operation*, Rule> rules_;
   llvm::MapVector<mlir::Attribute, Variable> variables_;

@@ -23,16 +23,26 @@ int64_t narrowableCount(Value value, double largest = HUGE_VAL) {
   return extremes && std::max(-extremes->low, extremes->high) <= largest ? reals.count() : 0;
 }
 
-void useHalves(mlir::ModuleOp module, const llvm::DenseSet<Operation*>& kept) {
+bool takesHalves(mlir::OpOperand& use) {
   constexpr double kLargestHalf = 65504;
-  for (hub::ConstantOp constant : opsIn<hub::ConstantOp>(module)) {
-    const auto narrows = [&](mlir::OpOperand& use) {
-      return !kept.contains(use.getOwner()) && !mlir::isa<hub::AssignOp>(use.getOwner());
-    };
-    if (narrowableCount(constant, kLargestHalf) < kLeastHalves || llvm::none_of(constant->getUses(), narrows)) continue;
+  Operation* op = use.getOwner();
+  if (!isWeighted(op) || use.getOperandNumber() == 0 || !isReal(use.get()))
+    return !mlir::isa<hub::AssignOp>(op) && narrowableCount(use.get(), kLargestHalf) >= kLeastHalves;
+  // XNNPACK refuses a layer whose weights and bias differ in width.
+  return narrowableCount(op->getOperand(1), kLargestHalf) >= kLeastHalves &&
+         (!biasOf(op) || narrowableCount(biasOf(op), kLargestHalf) > 0);
+}
+
+void useHalves(mlir::ModuleOp module, const llvm::DenseSet<Operation*>& kept) {
+  llvm::MapVector<Operation*, llvm::SmallVector<mlir::OpOperand*>> uses;
+  for (hub::ConstantOp constant : opsIn<hub::ConstantOp>(module))
+    for (mlir::OpOperand& use : constant->getUses())
+      if (!kept.contains(use.getOwner()) && takesHalves(use)) uses[constant].push_back(&use);
+  for (const auto& [constant, narrowed] : uses) {
     Builder builder(constant);
-    const Value halves = builder.constant(reference::convert(hub::constantOf(constant), DType::F16));
-    constant.getResult().replaceUsesWithIf(builder.cast(halves, DType::F32), narrows);
+    const Value halves = builder.constant(reference::convert(hub::constantOf(constant->getResult(0)), DType::F16));
+    const Value widened = builder.cast(halves, DType::F32);
+    for (mlir::OpOperand* use : narrowed) use->set(widened);
   }
 }
 

@@ -3,6 +3,7 @@
 #include "dialects/hub/Constants.h"
 #include "dialects/hub/Nodes.h"
 #include "dialects/hub/RecurrentOps.h"
+#include "passes/Rewrite.h"
 #include "passes/quantizer/Names.h"
 
 namespace tensmith::passes {
@@ -21,6 +22,33 @@ auto realResults(Operation* op) { return llvm::make_filter_range(op->getResults(
 Grid cellGrid(Interval range) {
   const double bits = std::ceil(std::log2(std::max({-range.low, range.high, 1.0})));
   return {std::ldexp(1.0F, static_cast<int>(std::min(bits, 6.0)) - 15), 0, DType::I16};
+}
+
+/// Whether each result is the mean or the sum of so many elements that a large error in a few of them fades.
+bool averagesMany(Operation* op) {
+  constexpr int64_t kMany = 16;
+  if (auto pool = mlir::dyn_cast<hub::PoolOp>(op))
+    return pool.getKind() != hub::Reduce::Max && elementCount(pool.getWindow()) >= kMany;
+  auto reduce = mlir::dyn_cast<hub::ReduceOp>(op);
+  if (!reduce || (reduce.getKind() != hub::Reduce::Mean && reduce.getKind() != hub::Reduce::Sum) ||
+      !hub::hasRank(reduce.getInput()))
+    return false;
+  const auto sizes =
+      llvm::map_to_vector(reduce.getAxes(), [&](int64_t axis) { return hub::shapeOf(reduce.getInput())[axis]; });
+  return !isStatic(sizes) || elementCount(sizes) >= kMany;
+}
+
+/// The values that reach an output or the state by a path without such an average. Clipping one of them would lower the
+/// mean error, but raise the largest.
+llvm::DenseSet<Value> exposedValues(mlir::ModuleOp module) {
+  llvm::DenseSet<Value> exposed;
+  const std::vector<Operation*> ops = opsIn(module);
+  for (Operation* op : llvm::reverse(ops)) {
+    const bool isRead = op->getNumResults() == 0 ||
+                        llvm::any_of(op->getResults(), [&](Value result) { return exposed.contains(result); });
+    if (isRead && !mlir::isa<hub::ShapeOfOp>(op) && !averagesMany(op)) exposed.insert_range(op->getOperands());
+  }
+  return exposed;
 }
 
 } // namespace
@@ -109,10 +137,10 @@ void Scales::pin(const llvm::MapVector<Value, Interval>& stated) {
 }
 
 void Scales::noteReaders() {
+  const llvm::DenseSet<Value> exposed = exposedValues(choice_.module());
   for (const auto& [value, number] : numbers_) {
     Group& group = groupOf(value);
-    const bool isInput = mlir::isa<mlir::BlockArgument>(value);
-    group.exact |= isInput;
+    group.exact |= mlir::isa<mlir::BlockArgument>(value) || exposed.contains(value);
     // An input's grid must not depend on what happens to read it.
     if (llvm::is_contained(choice_.inputs(), value)) {
       group.read[value] = kEverything;
@@ -126,9 +154,6 @@ void Scales::noteReaders() {
       const Interval matters = activation ? choice_.ruleFor(reader).matters : kEverything;
       group.read[value] = group.read.lookup(value).hull(matters);
       ++group.readers;
-      // What is ranked or leaves the integers may well be the rare large values.
-      group.exact |= !activation || reader->getNumResults() == 0 || !llvm::all_of(reader->getResults(), isReal) ||
-                     mlir::isa<hub::SoftmaxOp>(reader);
     }
   }
 }

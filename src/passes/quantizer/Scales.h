@@ -30,7 +30,7 @@ private:
     /// The members that something outside the group reads, and the part of each one's range that matters there.
     llvm::MapVector<mlir::Value, Interval> read;
     int64_t readers = 0;
-    /// Whether it holds an input, an output or a constant, which are never clipped.
+    /// Whether none of its values may be clipped.
     bool exact = false;
     bool isCell = false;
     /// What is known of its values.
