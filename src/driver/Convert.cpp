@@ -12,11 +12,23 @@ namespace {
 std::vector<Request> requestsFor(Source& source, const Request& asked) {
   std::vector<Request> requests{asked};
   if (!asked.signature.empty() || !asked.outputs.empty()) return requests;
-  const std::vector<std::string> keys = source.signatures();
+  std::vector<std::string> keys = source.signatures();
+  // Keras saves its one signature under both keys.
+  if (source.formatName() == "saved_model" && keys == std::vector<std::string>{"serving_default", "serve"})
+    keys.pop_back();
   if (keys.size() < 2) return requests;
   requests.front().signature = keys.front();
   for (const std::string& key : llvm::drop_begin(keys)) requests.push_back({key});
   return requests;
+}
+
+void orderInputs(mlir::func::FuncOp entry, llvm::ArrayRef<Feed> feeds) {
+  for (const Feed& feed : llvm::reverse(feeds)) {
+    const mlir::BlockArgument input = entry.getArgument(Signature::of(entry).inputNamed(feed.name));
+    std::ignore = entry.insertArgument(0, input.getType(), entry.getArgAttrDict(input.getArgNumber()), input.getLoc());
+    mlir::Value(input).replaceAllUsesWith(entry.getArgument(0));
+    std::ignore = entry.eraseArgument(input.getArgNumber());
+  }
 }
 
 class Converter {
@@ -71,6 +83,7 @@ private:
   HeldModule throughHub(llvm::ArrayRef<Request> requests, const std::function<void(mlir::ModuleOp)>& transform,
                         std::vector<std::string>& allWarnings) {
     const HeldModule prepared = prepare(model_, requests, dialect_.keeps);
+    if (options_.ordersInputs) orderInputs(passes::entryOf(prepared->get()), requests.front().feeds);
     if (transform) transform(prepared->get());
     if (transform && options_.verify) transformed_ = source_.hold(prepared->get().clone());
     std::vector<std::string> warnings;
@@ -131,16 +144,17 @@ private:
 
 } // namespace
 
-void checkOutput(const std::string& path, llvm::StringRef dialect) {
-  const OutputFormat& format = outputFormatOf(path);
+void checkOutput(const std::string& path, const ConvertOptions& options) {
+  const OutputFormat& format = outputFormatOf(path + options.extension);
+  const llvm::StringRef dialect = options.dialect;
   if (!dialect.empty() && !format.dialect.empty() && outputDialectNamed(dialect).name != format.dialect)
     fail("a {} file holds the {} dialect, not {}; write that to a .mlir file", format.extension, format.dialect,
          dialect);
 }
 
 Conversion convert(Model& model, const std::string& path, const ConvertOptions& options) {
-  checkOutput(path, options.dialect);
-  return Converter(model, outputFormatOf(path), options).run(path);
+  checkOutput(path, options);
+  return Converter(model, outputFormatOf(path + options.extension), options).run(path);
 }
 
 HeldModule prepare(Model& model, llvm::ArrayRef<Request> requests, exporter::Keeps keeps) {

@@ -8,10 +8,14 @@
 namespace tensmith::driver {
 
 struct ConvertOptions {
+  /// That of the format, such as ".tflite"; by default the path's own.
+  std::string extension;
   /// One of outputDialects(). By default that of the file's format, or for MLIR text the source's own.
   std::string dialect;
   /// Without a signature or outputs, all signatures are written. The shapes of its feeds are fixed in the result.
   Request request;
+  /// Whether the inputs that are fed come first, in that order.
+  bool ordersInputs = false;
   /// A change to the hub module that need not keep its values, such as quantisation. The check then starts from there.
   std::function<void(mlir::ModuleOp)> transform;
   exporter::TfliteOptions tflite;
@@ -34,7 +38,7 @@ struct Conversion {
 
 std::vector<std::string> outputDialects();
 /// Throws unless the path's extension is that of a known format, which can hold the dialect.
-void checkOutput(const std::string& path, llvm::StringRef dialect);
+void checkOutput(const std::string& path, const ConvertOptions& options);
 
 /// If it throws, the file at `path` stays as it was.
 Conversion convert(Model& model, const std::string& path, const ConvertOptions& options);

@@ -13,7 +13,8 @@ using mlir::func::FuncOp;
 using passes::opsIn;
 
 /// Those that make ops which only the code generator wants, or that take apart what an exporter can write whole.
-constexpr llvm::StringLiteral kExecutionOnly[] = {"inline-composites", "expand-fourier", "merge-lookups"};
+constexpr llvm::StringLiteral kExecutionOnly[] = {"inline-composites", "skip-unread", "expand-fourier",
+                                                  "merge-lookups"};
 
 void fixShapes(FuncOp function, llvm::ArrayRef<std::optional<Shape>> shapes) {
   for (auto [argument, shape] : llvm::zip(function.getArguments(), shapes))
@@ -114,6 +115,25 @@ void optimize(mlir::ModuleOp module, Keeps keeps, const passes::Options& options
   passes::runPipeline(module, options, [](const passes::Pass& pass) {
     return !pass.name.starts_with("lower-") && !llvm::is_contained(kExecutionOnly, pass.name);
   });
+}
+
+void takeQuantized(FuncOp function, unsigned input, DType type, double low, double high) {
+  mlir::BlockArgument argument = function.getArgument(input);
+  const mlir::Type real = hub::elementTypeOf(argument);
+  if (!real.isF32()) fail("input {} holds {}, so it cannot be quantised", input, nameOf(hub::dtypeOf(real)));
+  const auto scale = static_cast<float>((high - low) / static_cast<double>(maximumOf(type) - minimumOf(type)));
+  const int64_t zeroPoint = minimumOf(type) - std::lround(low / scale);
+  if (zeroPoint < minimumOf(type) || zeroPoint > maximumOf(type))
+    fail("the zero point {} of input {} is outside {}", zeroPoint, input, nameOf(type));
+  hub::Builder builder(&function.front().front());
+  argument.setType(
+      mlir::cast<mlir::TensorType>(argument.getType())
+          .clone(mlir::quant::UniformQuantizedType::get(isSigned(type) ? mlir::quant::QuantizationFlags::Signed : 0,
+                                                        builder.ir.getIntegerType(8 * sizeOf(type)), real, scale,
+                                                        zeroPoint, minimumOf(type), maximumOf(type))));
+  const mlir::Value dequantized = builder.map(hub::Fn::Dequantize, argument, real);
+  argument.replaceAllUsesExcept(dequantized, dequantized.getDefiningOp());
+  passes::updateSignature(function);
 }
 
 llvm::StringRef lastNodeName(mlir::Location location) {

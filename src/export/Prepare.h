@@ -25,6 +25,9 @@ passes::OwnedModule gather(llvm::ArrayRef<Entry> entries, llvm::ArrayRef<passes:
 /// stay. Composites on constants are folded even if `keeps` wants them.
 void optimize(mlir::ModuleOp module, Keeps keeps, const passes::Options& options);
 
+/// Makes a float input one of quantised `type`, whose integers span the interval. The function stays in float.
+void takeQuantized(mlir::func::FuncOp function, unsigned input, DType type, double low, double high);
+
 /// The name of the last source node that an op stands for. Empty if there is none.
 llvm::StringRef lastNodeName(mlir::Location location);
 

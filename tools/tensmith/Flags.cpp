@@ -20,6 +20,10 @@ Flag Flags::flag(Text name, const std::function<void()>& set, Text help) {
   return Flag(app_.add_flag_callback(name, set, help));
 }
 
+Flag Flags::truth(Text name, bool& value, Text help) {
+  return Flag(app_.add_option(name, value, help)->expected(0, 1)->default_str("true")->type_name("[BOOL]"));
+}
+
 Flag Flags::text(Text name, Text placeholder, std::string& value, Text help) {
   return Flag(app_.add_option(name, value, help)->type_name(placeholder));
 }

@@ -59,6 +59,8 @@ public:
 
   Flag flag(Text name, bool& value, Text help);
   Flag flag(Text name, const std::function<void()>& set, Text help);
+  /// A flag that may be followed by true or false.
+  Flag truth(Text name, bool& value, Text help);
   Flag text(Text name, Text placeholder, std::string& value, Text help);
   /// Calls `take` for each occurrence. It may throw a UsageError.
   Flag each(Text name, Text placeholder, const std::function<void(Text)>& take, Text help);

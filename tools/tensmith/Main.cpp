@@ -19,6 +19,7 @@ constexpr auto kCommands = std::to_array<Command>({
     {"compare", "Compare compiled code with the interpreter, or two models, layer by layer", declareCompare},
     {"convert", "Write a model in another format, and check the result", declareConvert},
     {"grad", "Write a model that computes gradients by inputs or weights", declareGrad},
+    {"tflite_convert", "Convert to TFLite, with the flags of TensorFlow's tool", declareTfliteConvert},
     {"ops", "List the supported ops", declareOps},
     {"opt", "Run passes on MLIR text, as mlir-opt does", nullptr},
     {"tfcompile", "Compile a GraphDef, with the flags and the configuration of TensorFlow's tool", declareTfcompile},

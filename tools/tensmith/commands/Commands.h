@@ -16,6 +16,7 @@ Action declareCompile(Flags& flags);
 Action declareTfcompile(Flags& flags);
 Action declareSavedModelCli(Flags& flags);
 Action declareGrad(Flags& flags);
+Action declareTfliteConvert(Flags& flags);
 Action declareOps(Flags& flags);
 
 /// With a feed for each --input, and one with its shape for each --shape.

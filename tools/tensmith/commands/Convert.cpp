@@ -27,12 +27,13 @@ void declareTflite(Flags& flags, exporter::TfliteOptions& options) {
 
 void convertAndReport(const ConvertArguments& arguments) {
   try {
-    driver::checkOutput(arguments.path, arguments.conversion.dialect);
+    driver::checkOutput(arguments.path, arguments.conversion);
   } catch (const Error& error) {
     throw UsageError(error.what());
   }
   driver::ConvertOptions options = arguments.conversion;
   options.request = selectionOf(arguments);
+  llvm::append_range(options.request.feeds, arguments.conversion.request.feeds);
   options.samples = readNamedInputs(arguments);
   checkQuantization(arguments.quantization);
   driver::QuantizeOptions quantization = arguments.quantization;
@@ -42,7 +43,10 @@ void convertAndReport(const ConvertArguments& arguments) {
   quantization.threads = arguments.options.threads;
   driver::QuantizeReport quantized;
   if (quantization.recipe.scheme != passes::Scheme::None)
-    options.transform = [&](mlir::ModuleOp module) { quantized = driver::quantize(module, quantization); };
+    options.transform = [&](mlir::ModuleOp module) {
+      quantized = driver::quantize(module, quantization);
+      if (arguments.conversion.transform) arguments.conversion.transform(module);
+    };
   driver::Options settings = arguments.options;
   settings.cache = false;
   driver::Model model(arguments.model, settings);

@@ -9,7 +9,7 @@ namespace tensmith::cli {
 
 struct ConvertArguments : Arguments {
   std::string path;
-  /// Its request and samples come from the other arguments.
+  /// Its samples and its request, apart from further feeds, come from the other arguments.
   driver::ConvertOptions conversion;
   /// Its threads come from the other arguments, and it measures unless the conversion is not verified.
   driver::QuantizeOptions quantization;
