@@ -70,13 +70,19 @@ constexpr Kernel kKernels[] = {
 
 /// The functions that only TensorFlow's kernels have, by their names there.
 constexpr std::pair<Fn, llvm::StringLiteral> kTensorFlowOnly[] = {
-    {Fn::Angle, "Angle"},         {Fn::BesselI0e, "BesselI0e"},
-    {Fn::BesselI1e, "BesselI1e"}, {Fn::Betainc, "Betainc"},
-    {Fn::Conj, "Conj"},           {Fn::ErfInv, "Erfinv"},
-    {Fn::Igamma, "Igamma"},       {Fn::Igammac, "Igammac"},
-    {Fn::MakeComplex, "Complex"}, {Fn::Ndtri, "Ndtri"},
-    {Fn::NextAfter, "NextAfter"}, {Fn::Polygamma, "Polygamma"},
-    {Fn::Zeta, "Zeta"},           {Fn::PopulationCount, "PopulationCount"},
+    {Fn::BesselI0e, "BesselI0e"},
+    {Fn::BesselI1e, "BesselI1e"},
+    {Fn::Betainc, "Betainc"},
+    {Fn::Conj, "Conj"},
+    {Fn::ErfInv, "Erfinv"},
+    {Fn::Igamma, "Igamma"},
+    {Fn::Igammac, "Igammac"},
+    {Fn::MakeComplex, "Complex"},
+    {Fn::Ndtri, "Ndtri"},
+    {Fn::NextAfter, "NextAfter"},
+    {Fn::Polygamma, "Polygamma"},
+    {Fn::Zeta, "Zeta"},
+    {Fn::PopulationCount, "PopulationCount"},
 };
 
 //===--- Broadcasting ---===//
@@ -211,6 +217,10 @@ Value lowerMap(Lowering& lowering, hub::MapOp op) {
   if (fn == Fn::Quantize) return lowerQuantize(lowering, op);
   if (fn == Fn::Dequantize) return lowering.builtin("DEQUANTIZE", op.getOperand(0), op.getType());
   if (fn == Fn::Clamp) return lowerClamp(lowering, op);
+  // Only the sign of a zero could differ.
+  if (fn == Fn::Add && !hub::isQuantized(op) && op.getOperand(0).getType() == op.getType() &&
+      uniformValue(op.getOperand(1)) == 0)
+    return op.getOperand(0);
   const Value subject = op.getOperand(fn == Fn::Select ? 1 : 0);
   if (fn == Fn::Prelu && holds(subject, kF32 | kQuantized) && hub::shapeOf(subject) == hub::shapeOf(op))
     if (const std::optional<double> slope = uniformValue(op.getOperand(1)))
@@ -227,6 +237,10 @@ Value lowerMap(Lowering& lowering, hub::MapOp op) {
   if (hub::isQuantized(subject) || (isFloat(hub::dtypeOf(subject)) && !holds(subject, kF32)))
     return lowering.inOtherType(op, subject, kF32).front();
   if (const Value formula = formulaFor(lowering, op)) return formula;
+  if (isComplex(hub::dtypeOf(subject)))
+    return lowering
+        .foreign(fn == Fn::Logistic ? "Sigmoid" : hub::stringifyFn(fn), {}, op, "the builtins have no complex numbers")
+        .front();
   if (kernel == std::end(kKernels)) unsupported("no builtin computes {}", hub::stringifyFn(fn));
   if (!holds(subject, kernel->types)) return lowering.inOtherType(op, subject, kernel->types).front();
   return withKernel(lowering, op, *kernel);

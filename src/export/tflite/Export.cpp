@@ -40,15 +40,16 @@ void foldAndClean(mlir::ModuleOp module) {
   passes::clean(module);
 }
 
-void requireRankedInputs(mlir::ModuleOp module) {
+/// Empty if every input has a rank.
+std::string unrankedInput(mlir::ModuleOp module) {
   for (FuncOp function : module.getOps<FuncOp>())
     for (const mlir::BlockArgument input : function.getArguments())
       if (!hub::hasRank(input)) {
         const auto names = function.getArgAttrOfType<mlir::ArrayAttr>(input.getArgNumber(), hub::kNamesAttribute);
         const auto name = names && !names.empty() ? mlir::dyn_cast<mlir::StringAttr>(names[0]) : nullptr;
-        fail("input '{0}' may have any rank, which TFLite cannot say; add --shape {0}=...",
-             name ? name.str() : format("arg{}", input.getArgNumber()));
+        return name ? name.str() : format("arg{}", input.getArgNumber());
       }
+  return "";
 }
 
 /// The ops after an unsupported one are not imported either, and would crowd its name out.
@@ -64,14 +65,9 @@ void requireImported(mlir::ModuleOp module, const TfliteOptions& options) {
   }
 }
 
-} // namespace
-
-void toTflite(mlir::ModuleOp module, const TfliteOptions& options, bool namesTensorsLast,
-              std::vector<std::string>& warnings) {
-  module.getContext()->loadDialect<tfl::TflDialect>();
-  requireRankedInputs(module);
+void lowerToBuiltins(mlir::ModuleOp module, lite::Lowering& lowering) {
+  const TfliteOptions& options = lowering.options;
   requireImported(module, options);
-  lite::Lowering lowering(module, options, warnings);
   if (options.narrowF64) narrowDoubles(module);
 
   // What these two add around layers mostly cancels. The usual folding would widen quantised and half weights.
@@ -89,7 +85,24 @@ void toTflite(mlir::ModuleOp module, const TfliteOptions& options, bool namesTen
   passes::clean(module);
   lite::fuseBuiltins(lowering, module);
   passes::removeDeadCode(module);
+}
 
+} // namespace
+
+void toTflite(mlir::ModuleOp module, const TfliteOptions& options, bool namesTensorsLast,
+              std::vector<std::string>& warnings) {
+  module.getContext()->loadDialect<tfl::TflDialect>();
+  lite::Lowering lowering(module, options, warnings);
+  const std::string unranked = unrankedInput(module);
+  try {
+    lowerToBuiltins(module, lowering);
+  } catch (const Error& error) {
+    if (unranked.empty()) throw;
+    fail("input '{0}' may have any rank, so add --shape {0}=...; without it, {1}", unranked, error.what());
+  }
+  if (!unranked.empty())
+    warnings.push_back(
+        format("input '{}' may have any rank, which TFLite writes as a scalar; --shape fixes it", unranked));
   lite::formSubgraphs(lowering, module);
   lite::describeTensors(module, namesTensorsLast);
   setVersions(module, options.runtime);

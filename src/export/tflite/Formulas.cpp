@@ -152,6 +152,7 @@ Value formulaFor(import::Builder& builder, hub::MapOp op) {
   const Term x(builder, op.getInputs().front()), y(builder, op.getInputs().back());
   std::optional<Term> result;
   if (x.type() == DType::Bool && op.getFn() == Fn::Xor) result = Term::map(Fn::NotEqual, {x, y});
+  if (op.getFn() == Fn::Angle) result = Term::map(Fn::Atan2, {x.map(Fn::Imag), x.map(Fn::Real)});
   if (isFloat(x.type())) result = realFormula(op.getFn(), x, y);
   if (isInteger(x.type())) result = integerFormula(builder, op.getFn(), x, y);
   return result ? Value(*result) : Value();

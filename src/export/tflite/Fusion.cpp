@@ -1,7 +1,7 @@
 // Small rewrites of builtins, each of which saves an op.
 #include "dialects/tfl/Dialect.h"
 #include "export/tflite/Steps.h"
-#include "passes/Rewrite.h"
+#include "passes/graph/Matching.h"
 
 namespace tensmith::exporter::lite {
 namespace {
@@ -63,6 +63,33 @@ void quantizeEarly(Operation* reshape) {
   absorb(reshape);
 }
 
+/// Dense layers on flattened rows, with functions between them, keep the leading axes that `reshape` brings back.
+void keepLeadingAxes(Operation* reshape) {
+  const Value result = reshape->getResult(0);
+  if (!passes::isSpellable(result) || hub::rankOf(result) < 3) return;
+  const ShapeRef leading = hub::shapeOf(result).drop_back();
+  llvm::SmallVector<Operation*> chain;
+  for (Value value = reshape->getOperand(0);; value = chain.back()->getOperand(0)) {
+    if (!hub::hasRank(value)) return;
+    if (!chain.empty() && hub::rankOf(value) > 2 && hub::shapeOf(value).drop_back() == leading) break;
+    const bool isRowwise = is(value.getDefiningOp(), {"FULLY_CONNECTED", "GELU", "RELU", "RELU6", "TANH", "LOGISTIC",
+                                                      "HARD_SWISH", "ELU", "LEAKY_RELU"});
+    if (!isRowwise || !value.hasOneUse() || hub::rankOf(value) != 2) return;
+    chain.push_back(value.getDefiningOp());
+  }
+  const auto widthOf = [](Value value) { return hub::shapeOf(value).back(); };
+  if (widthOf(reshape->getOperand(0)) != widthOf(result) || llvm::any_of(chain, [&](Operation* op) {
+        return is(op, {"FULLY_CONNECTED"}) && widthOf(op->getOperand(0)) != widthOf(op->getOperand(1));
+      }))
+    return;
+  for (Operation* op : chain) {
+    Shape shape(leading);
+    shape.push_back(widthOf(op->getResult(0)));
+    op->getResult(0).setType(mlir::cast<mlir::TensorType>(op->getResult(0).getType()).clone(shape));
+    if (is(op, {"FULLY_CONNECTED"})) op->setAttr("keep_num_dims", mlir::BoolAttr::get(op->getContext(), true));
+  }
+}
+
 void simplifyReshape(Operation* reshape) {
   Value result = reshape->getResult(0);
   if (Operation* inner = reshape->getOperand(0).getDefiningOp(); is(inner, {"RESHAPE"}))
@@ -86,6 +113,8 @@ void cancelSqueeze(Operation* expand) {
 void fuseBuiltins(const Lowering& lowering, mlir::ModuleOp module) {
   for (Operation* op : passes::opsIn(module))
     if (is(op, {"RESHAPE"})) quantizeEarly(op);
+  for (Operation* op : passes::opsIn(module))
+    if (is(op, {"RESHAPE"}) && lowering.runtime.has("FULLY_CONNECTED", 5)) keepLeadingAxes(op);
   for (Operation* op : passes::opsIn(module)) {
     if (is(op, {"RESHAPE"}))
       simplifyReshape(op);

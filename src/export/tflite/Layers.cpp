@@ -327,7 +327,11 @@ Value poolByTaps(Lowering& lowering, Value input, const Window& window, Fn combi
   return input;
 }
 
+/// A border that cannot win a maximum. It is null, which is zero, after a ReLU: XNNPACK takes PAD, but not PADV2.
 Value lowestOf(Lowering& lowering, Value like) {
+  if (auto clamp = passes::mapOf(like, Fn::Clamp);
+      clamp && passes::uniformValue(clamp.getOperand(1)) >= 0 && passes::uniformValue(clamp.getOperand(2)) >= 0)
+    return {};
   const DType type = hub::dtypeOf(like);
   return isFloat(type) ? lowering.real(-HUGE_VAL, type)
                        : lowering.constant(Tensor::ofIntegers(type, {}, minimumOf(type)), hub::elementTypeOf(like));

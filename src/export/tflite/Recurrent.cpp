@@ -245,6 +245,24 @@ Values lowerSvdf(Lowering& lowering, hub::SvdfOp op) {
 
 //===--- Random numbers ---===//
 
+/// Removes the variables that tell a random op where in its stream it is.
+void dropPosition(mlir::ModuleOp module, Operation* op) {
+  llvm::SetVector<Operation*> sources;
+  llvm::StringSet<> variables;
+  if (Operation* first = op->getOperand(0).getDefiningOp()) sources.insert(first);
+  for (size_t i = 0; i < sources.size(); ++i) {
+    if (auto read = mlir::dyn_cast<hub::ReadOp>(sources[i])) variables.insert(read.getVariable());
+    if (!mlir::isa<hub::MapOp>(sources[i])) continue;
+    for (const Value operand : sources[i]->getOperands())
+      if (operand.getDefiningOp() != nullptr) sources.insert(operand.getDefiningOp());
+  }
+  if (variables.empty()) return;
+  for (hub::AssignOp assign : passes::opsIn<hub::AssignOp>(module))
+    if (variables.contains(assign.getVariable())) assign.erase();
+  op->setOperand(0, hub::Builder(op).integer(0, DType::I64));
+  op->setAttr(kLastingAttribute, mlir::UnitAttr::get(op->getContext()));
+}
+
 template <class Op>
 Values draw(Lowering& lowering, Op op, llvm::StringRef name, llvm::ArrayRef<Value> operands) {
   if (!op->hasAttr(kLastingAttribute)) unsupported("its builtin cannot be told where in its stream to draw");
@@ -276,10 +294,8 @@ void settleState(Lowering& lowering, mlir::ModuleOp module) {
         passes::lowerRecurrentLayer(op);
         continue;
       }
-    } else if (const hub::AssignOp assign = accesses.loopOf(op->getOperand(0), op->getResult(1));
-               assign && op->getResult(1).hasOneUse()) {
-      accesses.remove(assign, op->getOperand(0));
-      op->setAttr(kLastingAttribute, lowering.ir.getUnitAttr());
+    } else {
+      dropPosition(module, op);
     }
     op->setAttr(kNumberAttribute, lowering.ir.getI64IntegerAttr(static_cast<int64_t>(number)));
   }
