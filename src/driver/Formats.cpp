@@ -10,6 +10,7 @@
 #include "formats/savedmodel/Folder.h"
 #include "formats/tensorflow/Reader.h"
 #include "formats/tflite/Reader.h"
+#include "formats/tflite/Text.h"
 #include "import/Import.h"
 #include "support/Error.h"
 
@@ -57,12 +58,19 @@ private:
   const Dialect& dialect_;
 };
 
+llvm::StringSet<> dialectsIn(mlir::ModuleOp module) {
+  llvm::StringSet<> used;
+  module.walk([&](mlir::Operation* op) { used.insert(op->getName().getDialectNamespace()); });
+  // A TFLite model need not have any op.
+  if (module->hasAttr(tfl::kSignaturesAttribute)) used.insert("tfl");
+  return used;
+}
+
 /// Opens a format that is read into one module. `fallback` is the dialect of a module whose ops do not tell.
 template <Read read, const Dialect* fallback = &kHub>
 std::unique_ptr<Frontend> openWith(Source& source) {
   OwnedModule edge = read(source.files().front(), source.context());
-  llvm::StringSet<> used;
-  edge->walk([&](mlir::Operation* op) { used.insert(op->getName().getDialectNamespace()); });
+  llvm::StringSet<> used = dialectsIn(*edge);
   if (used.contains(hlo::kChlo) && !used.contains(hlo::kMhlo)) used.insert(hlo::kStablehlo);
   const Dialect* found = llvm::find_if(kDialects, [&](const Dialect& row) { return used.contains(row.name); });
   if (found == std::end(kDialects) && (used.contains("tf") || used.contains("tf_executor")))
@@ -71,6 +79,16 @@ std::unique_ptr<Frontend> openWith(Source& source) {
 }
 
 OwnedModule readTflite(const File& file, mlir::MLIRContext& context) { return tflite::read(file, context); }
+
+OwnedModule readText(const File& file, mlir::MLIRContext& context) {
+  OwnedModule module = parseMlirText(file, context);
+  try {
+    if (dialectsIn(*module).contains("tfl")) tflite::normalizeText(*module);
+  } catch (const Error& error) {
+    fail("{}: {}", file->path(), error.what());
+  }
+  return module;
+}
 
 OwnedModule readKeras(const File& file, mlir::MLIRContext& context) {
   return import::fromKeras(keras::read(file), context);
@@ -83,7 +101,7 @@ constexpr Format kFormats[] = {
     {Library::kFormat, Library::recognizes, Library::open},
     {"saved_model", savedmodel::recognizes, openSavedModel, savedmodel::companionsOf},
     {"graphdef", graphdef::Graph::recognizes, openGraphDef},
-    {"mlir", isMlirText, openWith<parseMlirText>},
+    {"mlir", isMlirText, openWith<readText>},
 };
 
 } // namespace

@@ -3,6 +3,7 @@
 #include "dialects/hub/TableOp.h"
 #include "dialects/tfl/OpTable.h"
 #include "dialects/tfl/Options.h"
+#include "dialects/tfl/Syntax.h"
 #include "support/Error.h"
 
 #include <llvm/ADT/TypeSwitch.h>
@@ -33,8 +34,14 @@ void TflDialect::initialize() {
 #define GET_OP_LIST
 #include "dialects/tfl/Ops.cpp.inc"
       >();
+  // An op without facts of its results may be as LiteRT prints it, and is checked once it has our form.
+  const auto check = [](mlir::Operation* op) {
+    if (op->hasAttr(kTensorsAttribute)) checkBuiltin(op);
+  };
   for (const Builtin& builtin : builtins())
-    registerTableOp(*this, {.name = builtin.name.lower(), .check = checkBuiltin, .isPure = !builtin.effects});
+    registerTableOp(
+        *this, {.name = builtin.name.lower(), .check = check, .parse = parseShortForm, .isPure = !builtin.effects});
+  registerLiteRtOps(*this);
 }
 
 mlir::DictionaryAttr factsOf(mlir::Value tensor) {

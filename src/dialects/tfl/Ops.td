@@ -10,6 +10,9 @@ def Tfl_Dialect : Dialect {
   let summary = "What a TFLite file says";
   let dependentDialects = ["::tensmith::hub::HubDialect"];
   let useDefaultTypePrinterParser = 1;
+  let extraClassDeclaration = [{
+    ::mlir::Attribute parseAttribute(::mlir::DialectAsmParser& parser, ::mlir::Type type) const override;
+  }];
 }
 
 def Tfl_OtherType : TypeDef<Tfl_Dialect, "Other"> {

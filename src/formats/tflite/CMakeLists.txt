@@ -1,2 +1,2 @@
 tensmith_flatc(tflite-schema Model.fbs Model_generated.h)
-tensmith_library(tflite PCH hub AFTER tflite-schema LINKS tensmith-tfl)
+tensmith_library(tflite PCH hub AFTER tflite-schema LINKS tensmith-tfl tensmith-tf)
