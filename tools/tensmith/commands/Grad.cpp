@@ -19,7 +19,7 @@ void printPorts(llvm::StringRef role, llvm::ArrayRef<driver::Port> ports, Table&
 
 void grad(const GradArguments& arguments) {
   try {
-    driver::checkOutput(arguments.path, arguments.conversion.dialect);
+    driver::checkOutput(arguments.path, arguments.conversion);
   } catch (const Error& error) {
     throw UsageError(error.what());
   }
