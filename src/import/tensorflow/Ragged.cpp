@@ -89,8 +89,8 @@ void importToTensor(Node& node) {
     const Value partition = node.inputOfRank(3 + index, 1);
     if (kind != "ROW_SPLITS" && !(kind == "VALUE_ROWIDS" && rows)) fail("partition {} cannot be {}", index, attribute);
     ragged.splits.push_back(kind == "ROW_SPLITS" ? partition : splitsOf(node, partition, *rows));
-    rows = kind == "ROW_SPLITS" ? entriesOf(node, node.sliceAxis(partition, 0, -1, kPastEnd))[0]
-                                : lengthOf(node, partition);
+    rows = lengthOf(node, partition);
+    if (kind == "ROW_SPLITS") rows = entriesOf(node, node.reshape(node.sliceAxis(partition, 0, -1, kPastEnd), 1))[0];
   }
   const Sizes limits = hub::rankOf(node.input(0)) == 0 ? Sizes() : entriesOf(node, node.input(0));
   const size_t rank = ragged.splits.size() + hub::rankOf(ragged.values);
