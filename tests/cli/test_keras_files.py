@@ -164,6 +164,22 @@ def test_a_cycle_of_layers_is_refused(tensmith):
     assert "'head' depends on a cycle" in tensmith.error("show", archive(tensmith, model, version="2.15.0"))
 
 
+def test_shared_models_cannot_nest_or_multiply_without_bound(tensmith):
+    def tower(height, width):
+        """Each model holds the one before it `width` times."""
+        models = [
+            {"class_name": "Sequential", "config": {"name": f"m{n}"}, "shared_object_id": n} for n in range(height)
+        ]
+        parts = [[], *([model] * width for model in models[:-1])]
+        whole = [
+            model | {"config": model["config"] | {"layers": part}} for model, part in zip(models, parts, strict=True)
+        ]
+        return archive(tensmith, sequential(*whole))
+
+    assert "its models nest deeper than the limit of 32" in tensmith.error("show", tower(40, 1))
+    assert "more calls of layers than the limit of 20000" in tensmith.error("show", tower(8, 10))
+
+
 def test_damage_is_named(tensmith):
     path = tensmith.folder / archive(tensmith)
     whole = path.read_bytes()
@@ -227,6 +243,20 @@ def test_a_sequential_model_may_learn_its_input_from_a_call(tensmith, keras, sav
     model = keras.Sequential([keras.layers.Dense(4, activation="hard_sigmoid"), keras.layers.Dense(2)])
     wanted = model(X)
     np.testing.assert_allclose(tensmith.outputs(saved(model), "--engine=reference", arg0=X)[0], wanted, atol=1e-5)
+
+
+@pytest.mark.slow
+def test_an_lstm_converts_to_the_fused_op(tensmith):
+    import keras
+
+    model = keras.Sequential([keras.Input((2, 3), batch_size=1), keras.layers.LSTM(4), keras.layers.Dense(2)])
+    model.save(tensmith.folder / "model.keras")
+    tensmith("convert", "model.keras", "-o", "model.tflite")
+    ops = tensmith("show", "model.tflite")
+    assert "UNIDIRECTIONAL_SEQUENCE_LSTM" in ops
+    assert "WHILE" not in ops
+    (y,) = tensmith.outputs("model.tflite", "--engine=reference", "--repeat=2", arg0=X[None])
+    np.testing.assert_allclose(y, model(X[None]), atol=1e-5)
 
 
 @pytest.mark.slow

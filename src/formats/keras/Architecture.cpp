@@ -2,14 +2,18 @@
 
 #include "support/Error.h"
 
+#include <llvm/ADT/DenseMap.h>
 #include <llvm/ADT/STLExtras.h>
 
 #include <map>
+#include <set>
 
 namespace tensmith::keras {
 namespace {
 
-/// Replaces the wrappers of tuples and of plain dictionaries by their content.
+constexpr int64_t kMaxHeight = 32;
+
+/// Replaces the wrappers of tuples and of shapes by their lists.
 bool unwrap(Object& object) {
   const Object& tag = object["class_name"];
   if (!tag.isText() || (tag.text() != "__tuple__" && tag.text() != "TensorShape")) return false;
@@ -166,15 +170,21 @@ public:
     // The same layer may stand in several models.
     if (const Object& id = entry["shared_object_id"]; !id.isNone()) {
       const auto [known, isNew] = shared_.try_emplace({id.integer(), layer->name}, layer);
-      if (!isNew && !llvm::is_contained(open_, known->second)) return known->second;
+      if (!isNew && heights_.contains(known->second.get())) return known->second;
     }
-    open_.push_back(layer);
-    if (!layer->custom) readParts(*layer, entry["config"]);
-    open_.pop_back();
-    return layer;
+    return finish(layer, entry);
   }
 
 private:
+  LayerRef finish(const LayerRef& layer, const Object& entry) {
+    if (!layer->custom) readParts(*layer, entry["config"]);
+    int64_t height = 0;
+    for (const LayerRef& inner : layer->layers) height = std::max(height, heights_.lookup(inner.get()) + 1);
+    if (height > kMaxHeight) fail("its models nest deeper than the limit of {}", kMaxHeight);
+    heights_[layer.get()] = height;
+    return layer;
+  }
+
   LayerRef identify(const Object& entry) const {
     auto layer = std::make_shared<Layer>();
     const Object& config = entry.require("config");
@@ -217,7 +227,7 @@ private:
       // Without a backward layer of its own, that is a second one of the same options.
       const Object& forward = config.require("layer");
       for (const Object* entry : {&forward, config["backward_layer"].isNone() ? &forward : &config["backward_layer"]})
-        readParts(*layer.layers.emplace_back(identify(*entry)), (*entry)["config"]);
+        layer.layers.push_back(finish(identify(*entry), *entry));
     } else if (layer.kind == "TimeDistributed" || layer.kind == "SpectralNormalization" || layer.kind == "RNN") {
       layer.layers.push_back(read(config.require(layer.kind == "RNN" ? "cell" : "layer")));
     }
@@ -225,7 +235,8 @@ private:
 
   Version version_;
   std::map<std::pair<int64_t, std::string>, LayerRef> shared_;
-  std::vector<LayerRef> open_;
+  /// For each finished layer, how many levels of layers it holds.
+  llvm::DenseMap<const Layer*, int64_t> heights_;
 };
 
 /// The first layer of a Sequential model, or of the model that it starts with, may state the input's shape.

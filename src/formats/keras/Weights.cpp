@@ -17,7 +17,6 @@ public:
   /// `path` is empty, or ends in a slash.
   void read(Layer& layer, const std::string& path) {
     if (layer.custom || !visited_.insert(&layer).second) return;
-    earlier_.try_emplace(layer.kind + " " + layer.name, &layer);
     // SpectralNormalization's own weights serve only training.
     if (!layer.isQuantized() && layer.kind != "SpectralNormalization") readOwn(layer, path);
     if (layer.kind == "Bidirectional") {
@@ -30,6 +29,7 @@ public:
     } else if (!layer.layers.empty()) {
       read(*layer.layers[0], path + (layer.kind == "RNN" ? "cell/" : "layer/"));
     }
+    earlier_.try_emplace(layer.kind + " " + layer.name, &layer);
   }
 
 private:

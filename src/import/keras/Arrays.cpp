@@ -208,8 +208,11 @@ void importMoveaxis(Node& node) {
   Shape order(rank, kFree);
   for (auto [from, to] : llvm::zip(smallIntegers(node.option("source")), smallIntegers(node.option("destination"))))
     order[normalizeAxis(to, rank)] = normalizeAxis(from, rank);
-  for (int64_t axis = 0; axis < rank; ++axis)
-    if (!llvm::is_contained(order, axis)) *llvm::find(order, kFree) = axis;
+  int64_t next = 0;
+  for (int64_t& axis : order) {
+    while (llvm::is_contained(order, next)) ++next;
+    if (axis == kFree) axis = next;
+  }
   node.setResult(node.transpose(node.input(), order));
 }
 
@@ -362,7 +365,7 @@ void importIndex(Node& node) {
 /// A size of -1 reaches the end.
 void importSlice(Node& node) {
   const Sizes start = node.sizesOf(node.argument(1, {"start_indices", "begin"}));
-  node.setResult(dynamicSlice(node, node.input(), start, node.sizesOf(node.option({"shape", "size"}))));
+  node.setResult(dynamicSlice(node, node.input(), start, node.sizesOf(node.argument(2, {"shape", "size"}))));
 }
 
 /// In NumPy a negative index counts from the end.

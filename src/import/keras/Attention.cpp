@@ -76,7 +76,6 @@ public:
   void import() {
     const Value query = project(query_.value, "query_dense/", 1, true);
     const Value key = forEachQueryHead(node_, project(key_.value, "key_dense/"), query);
-    const Value value = forEachQueryHead(node_, project(value_.value, "value_dense/"), query);
     const Subscripts at(hub::rankOf(query), axes_);
     const Value scores = einsum(node_, format("{},{}->{}", at.query, at.key, at.scores), {query, key});
 
@@ -88,6 +87,7 @@ public:
     const Value weights =
         maskedSoftmax(node_, scores, keyAxes, maskFor(scores), node_.since(kSoftmaxZeroesHidden) && !fused);
 
+    const Value value = forEachQueryHead(node_, project(value_.value, "value_dense/"), query);
     Value mixed = einsum(node_, format("{},{}->{}", at.scores, at.key, at.query), {weights, value});
     if (node_.option("use_gate").flag())
       mixed = node_.times(mixed, node_.map(Fn::Logistic, project(query_.value, "gate_dense/")));

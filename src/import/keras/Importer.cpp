@@ -15,7 +15,7 @@ using mlir::Value;
 using mlir::func::FuncOp;
 
 /// Nested models that are each called twice would otherwise grow without bound.
-constexpr int64_t kMaxCalls = 100'000;
+constexpr int64_t kMaxCalls = 20'000;
 
 /// Leaves a wrapper whose inner layer is not supported.
 struct Blocked : std::exception {

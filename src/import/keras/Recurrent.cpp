@@ -36,15 +36,15 @@ public:
   Cell(Node node, Value sequence) : node_(std::move(node)), sequence_(sequence) {
     const keras::Layer& layer = node_.layer();
     const llvm::StringRef kind = layer.kind;
-    if (!layer.weights.contains("kernel") && !layer.weights.contains("cell/kernel"))
-      unsupported("its cell is a custom {}", kind);
+    const llvm::StringRef prefix = kind.ends_with("Cell") ? "" : "cell/";
+    if (!layer.weights.contains((prefix + "recurrent_kernel").str())) unsupported("its {} is custom", kind);
     gates_ = kind.contains("LSTM") ? 4 : (kind.starts_with("GRU") ? 3 : 1);
     spatialRank_ = layer.spatialRank();
     units_ = node_.intOption(spatialRank_ > 0 ? "filters" : "units");
     if (units_ < 1) fail("it must have units, but has {}", units_);
     if (hub::rankOf(sequence) != spatialRank_ + 3)
       fail("its input must have {} axes, but has the shape {}", spatialRank_ + 3, toString(hub::shapeOf(sequence)));
-    readWeights(kind.ends_with("Cell") ? "" : "cell/");
+    readWeights(prefix);
     if (spatialRank_ > 0) convolveInputs();
     stateShape_.push_back(units_);
   }
