@@ -164,7 +164,7 @@ void readFlatList(const Hdf5& file, Layer& layer, Version version) {
          names.size());
   for (auto [name, place] : llvm::zip(names, order.places)) {
     checkName(name, place);
-    place.layer->weights[place.name] = file.dataset(group + "/" + name);
+    place.layer->weights[place.name] = file.dataset(format("{}/{}", group, name));
   }
 }
 
