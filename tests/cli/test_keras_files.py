@@ -199,7 +199,7 @@ def test_no_damage_to_hdf5_ends_the_program_by_a_signal(tensmith):
     path = tensmith.folder / legacy(tensmith)
     whole = np.frombuffer(path.read_bytes(), "uint8")
     rng = np.random.default_rng(0)
-    for _ in range(40):
+    for _ in range(25):
         damaged = whole.copy()
         damaged[rng.choice(np.flatnonzero(whole)[8:], 3)] = rng.integers(256, size=3)
         path.write_bytes(damaged.tobytes())

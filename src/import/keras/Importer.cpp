@@ -24,9 +24,10 @@ struct Blocked : std::exception {
   Flow flow;
 };
 
+/// No label is put on another, so that a chain of layers that compute nothing stays cheap to see through.
 Value unlabelled(Value value) {
-  while (auto label = value.getDefiningOp<hub::LabelOp>()) value = label.getInput();
-  return value;
+  auto label = value.getDefiningOp<hub::LabelOp>();
+  return label ? label.getInput() : value;
 }
 
 std::optional<DType> halfTypeOf(const Layer& layer, const Flows& given) {
@@ -213,7 +214,7 @@ Flows Importer::call(const Layer& layer, const keras::Call& call) {
       if (leaf->isSymbol()) given.push_back(flowOf(*leaf));
     Flows results = convert(layer, call, given);
     for (auto [position, flow] : llvm::enumerate(results))
-      flow.value = builder_.make<hub::LabelOp>(hub::elementTypeOf(flow.value), flow.value,
+      flow.value = builder_.make<hub::LabelOp>(hub::elementTypeOf(flow.value), unlabelled(flow.value),
                                                position == 0 ? name : format("{}:{}", name, position));
     return results;
   } catch (const hub::NodeError&) {
