@@ -10,7 +10,7 @@ namespace tensmith::aot {
 /// The two sizes of batch that are compared.
 inline constexpr int64_t kSmallerBatch = 5, kLargerBatch = 7;
 
-/// The functions are one signature, lowered without optimisations for those sizes. Returns whether each result has the
+/// The functions are one signature, lowered for those sizes. Returns whether each result has the
 /// batch, which is then its outermost part. Throws an Error that names the first node which mixes samples, or whose
 /// result depends on how many there are.
 std::vector<bool> batchedResults(mlir::func::FuncOp smaller, mlir::func::FuncOp larger);

@@ -13,11 +13,10 @@ namespace {
 using mlir::Operation;
 using mlir::func::FuncOp;
 
-std::string shapeFlag(const driver::Port& port, int64_t batch = 1) {
+std::string shapeFlag(const driver::Port& port) {
   if (!port.shape) return format("--shape {}=...", port.name());
   Shape example = *port.shape;
-  for (auto [axis, size] : llvm::enumerate(example))
-    if (size == kFree) size = axis == 0 ? batch : 1;
+  llvm::replace(example, kFree, int64_t{1});
   return format("--shape {}={}", port.name(), toString(example));
 }
 
@@ -160,32 +159,39 @@ void Forms::checkFixedValues(FuncOp function) const {
   }
 }
 
+/// A proof holds for any lowering. The optimised one has fewer ops that need the interpreter, but may take other ways
+/// for other sizes.
 void Forms::separateSamples() {
-  passes::Options plain{.rounding = model_.compiler().passOptions().rounding, .fold = false};
+  const passes::Options optimized{.rounding = model_.compiler().passOptions().rounding};
+  passes::Options plain{.rounding = optimized.rounding, .fold = false};
   for (const llvm::StringRef name : passes::optimizationNames()) plain.disabled.insert(name.str());
-  // These rewrite what has no code into what has.
-  for (const char* name : {"expand-fourier", "write-lists-in-place"}) plain.disabled.erase(name);
-  // Faults that have nothing to do with the batch are reported as they are.
-  lower(1, plain);
-  try {
-    const Lowered smaller = lower(kSmallerBatch, plain), larger = lower(kLargerBatch, plain);
-    const std::vector<bool> batched = batchedResults(smaller.function(), larger.function());
-    for (auto [index, shape] : llvm::enumerate(batchedOutputs_)) {
-      if (!batched[index]) continue;
-      shape = Shape(hub::shapeOf(smaller.function().front().back().getOperand(index)));
-      (*shape)[0] /= kSmallerBatch;
+  std::string obstacle;
+  for (const passes::Options& options : {optimized, plain}) try {
+      return separateSamples(options);
+    } catch (const Error& error) {
+      if (obstacle.empty()) obstacle = error.what();
     }
-    for (const auto [index, variable] : llvm::enumerate(smaller.variables))
-      if (smaller.function().front().back().getOperand(batchedOutputs_.size() + index) !=
-          smaller.function().getArgument(inputs_.size() + index))
-        fail("the variable '{}' changes once for a whole batch", variable.name);
-  } catch (const Error& error) {
-    std::vector<std::string> flags;
-    for (const auto [port, isBatched] : llvm::zip(signature_.inputs, batchedInputs_))
-      if (isBatched) flags.push_back(shapeFlag(port));
-    fail("the batch cannot stay free: {}; fix it with {}, once for each size that you need", error.what(),
-         llvm::join(flags, " "));
+  // Faults that have nothing to do with the batch are reported as they are.
+  lower(1, optimized);
+  std::vector<std::string> flags;
+  for (const auto [port, isBatched] : llvm::zip(signature_.inputs, batchedInputs_))
+    if (isBatched) flags.push_back(shapeFlag(port));
+  fail("the batch cannot stay free: {}; fix it with {}, once for each size that you need", obstacle,
+       llvm::join(flags, " "));
+}
+
+void Forms::separateSamples(const passes::Options& options) {
+  const Lowered smaller = lower(kSmallerBatch, options), larger = lower(kLargerBatch, options);
+  const std::vector<bool> batched = batchedResults(smaller.function(), larger.function());
+  for (auto [index, shape] : llvm::enumerate(batchedOutputs_)) {
+    if (!batched[index]) continue;
+    shape = Shape(hub::shapeOf(smaller.function().front().back().getOperand(index)));
+    (*shape)[0] /= kSmallerBatch;
   }
+  for (const auto [index, variable] : llvm::enumerate(smaller.variables))
+    if (smaller.function().front().back().getOperand(batchedOutputs_.size() + index) !=
+        smaller.function().getArgument(inputs_.size() + index))
+      fail("the variable '{}' changes once for a whole batch", variable.name);
 }
 
 driver::Manifest::Entry Forms::describe(const Lowered& single) const {

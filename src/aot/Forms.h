@@ -33,6 +33,7 @@ private:
   Lowered lower(int64_t batch, const passes::Options& options) const;
   void checkFixedValues(mlir::func::FuncOp function) const;
   void separateSamples();
+  void separateSamples(const passes::Options& options);
 
   driver::Model& model_;
   driver::Request request_;

@@ -79,11 +79,10 @@ public:
       : manifest_(manifest), options_(options), prefix_(manifest.prefix), macros_(llvm::StringRef(prefix_).upper()) {
     Words words({"", "_arg0", "_result0"}, {"arg0", "result0"});
     for (const Entry& entry : manifest.entries) {
-      std::string name = entry.signature;
-      if (llvm::count_if(manifest.entries, [&](const Entry& other) { return other.signature == name; }) > 1)
-        name = (manifest.entries.front().signature == manifest.entries.back().signature ? "" : name + " ") +
-               shapesOf(entry);
-      entryWords_.push_back(words.claim(wordFor(name)));
+      const auto sameSignature = [&](const Entry& other) { return other.signature == entry.signature; };
+      const int64_t shapes = llvm::count_if(manifest.entries, sameSignature);
+      std::string name = shapes > 1 && shapes == std::ssize(manifest.entries) ? "" : entry.signature;
+      entryWords_.push_back(words.claim(wordFor(name.append(shapesOf(entry)))));
     }
     for (const Buffer& variable : manifest.variables) offsets_.push_back(offsets_.back() + rounded(variable.bytes()));
   }

@@ -50,8 +50,7 @@ private:
   /// A runtime::List.
   template <class Elements, class Describe>
   Constant* list(const Elements& elements, Describe describe) {
-    std::vector<Constant*> described;
-    for (const auto& element : elements) described.push_back(describe(element));
+    const llvm::SmallVector<Constant*> described = llvm::map_to_vector(elements, describe);
     return record({described.empty()
                        ? static_cast<Constant*>(llvm::ConstantPointerNull::get(llvm::PointerType::get(context_, 0)))
                        : global(record(described), "table"),

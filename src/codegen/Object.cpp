@@ -45,6 +45,8 @@ std::unique_ptr<llvm::TargetMachine> machineFor(const Target& target) {
   const llvm::Triple triple(target.triple);
   llvm::TargetOptions options;
   options.AllowFPOpFusion = llvm::FPOpFusion::Strict;
+  // Plain memcpy, where Arm's own convention has __aeabi_memcpy.
+  options.EABIVersion = llvm::EABI::GNU;
   if (target.architecture == Architecture::RiscV) options.MCOptions.ABIName = riscVAbiOf(target);
   if (target.architecture == Architecture::Arm)
     options.FloatABIType = triple.isHardFloatABI() ? llvm::FloatABI::Hard : llvm::FloatABI::Soft;

@@ -1,6 +1,8 @@
 """What `compile` makes of shapes, signatures and batches, seen through shared libraries; and what it refuses."""
 
+import platform
 import re
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -61,6 +63,16 @@ def test_state_lasts_between_runs(tensmith):
     assert tensmith.outputs("net.so", "--repeat=3", x=np.int32([1, 2]))[0].tolist() == [13, 26]
 
 
+@pytest.mark.skipif(platform.machine() != "x86_64", reason="the libraries hold x86 code")
+@pytest.mark.parametrize("library", sorted(Path(__file__).parent.glob("stored/*.so")), ids=lambda path: path.stem)
+def test_libraries_of_every_released_format_still_run(tensmith, library):
+    """Each is `compile --all-signatures --cpu=x86-64 --threads=2` of models.COUNTER and models.LOOKUP's function."""
+    assert tensmith.outputs(library, "--repeat=2", x=np.int32([1, 2]))[0].tolist() == [12, 24]
+    assert tensmith.outputs(library, "--signature=peek")[0].tolist() == [10, 20]
+    assert tensmith.outputs(library, "--signature=main", index=np.int32(2))[0].tolist() == [4, 5]
+    assert "'rows' (GATHER)" in tensmith.error("run", library, "--signature=main", index=np.int32(3))
+
+
 def test_output_is_reproducible(tensmith):
     tensmith.write("m.mlir", models.network())
     for name in ("net.so", "net.o"):
@@ -101,7 +113,8 @@ MIXING = {
     f"%y = hub.map Sub %x, %s : ({ROWS}, {ONE}) -> {ROWS}",
     "count": f"{COUNT}\n%y = hub.map Div %x, %count : ({ROWS}, tensor<f32>) -> {ROWS}",
     "running total": f"%y = hub.cumulate Sum %x {{axis = 0}} : ({ROWS}) -> {ROWS}",
-    "reversal": f"{ENDS}\n%y = hub.slice %x, %begin, %end {{strides = array<i64: -1, 1>}} : ({ROWS}, {SIZES}, {SIZES}) -> {ROWS}",
+    "reversal": f"{ENDS}\n%y = hub.slice %x, %begin, %end {{strides = array<i64: -1, 1>}} "
+    f": ({ROWS}, {SIZES}, {SIZES}) -> {ROWS}",
     "shuffle": f"{TURN}\n{FOLD}\n%y = hub.reshape %t, %size : (tensor<4x?xf32>, {SIZES}) -> {ROWS}",
     "softmax": f"{TURN}\n%s = hub.softmax %t {{beta = 1.0 : f32}} : (tensor<4x?xf32>) -> tensor<4x?xf32>\n"
     f"%y = hub.transpose %s {{permutation = array<i64: 1, 0>}} : (tensor<4x?xf32>) -> {ROWS}",
@@ -134,6 +147,18 @@ def test_a_batch_may_move_and_merge_and_have_unbatched_company(tensmith):
     y, c = tensmith.outputs("net.so", x=x, b=b)
     np.testing.assert_array_equal(y, (x.cumsum(axis=1) + b).reshape(6, 2))
     np.testing.assert_array_equal(c, b)
+
+
+def test_a_model_may_read_its_other_sizes(tensmith):
+    body = f"""%shape = hub.shape_of %x : ({ROWS}) -> {SIZES}
+    %one = hub.constant dense<1> : tensor<i32> -> tensor<i32>
+    %width = hub.gather %shape, %one {{axis = 0}} : ({SIZES}, tensor<i32>) -> tensor<i64>
+    %real = hub.map Cast %width : (tensor<i64>) -> tensor<f32>
+    %y = hub.map Mul %x, %real : ({ROWS}, tensor<f32>) -> {ROWS}"""
+    tensmith(
+        "compile", tensmith.write("m.mlir", function([("%x", ROWS, "x")], body, [("%y", ROWS, "y")])), "-o", "net.so"
+    )
+    assert tensmith.outputs("net.so", x=np.ones((2, 4), np.float32))[0].tolist() == [[4] * 4] * 2
 
 
 def reshaping(attributes=""):

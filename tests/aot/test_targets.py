@@ -23,7 +23,8 @@ static const char* run(void) {
   static const tensmith_context context = {.arena = arena};
   const int status = Net_run(&context, 2, (const void*)image, (void*)results, (void*)(results + 2 * NET_RESULT0_SIZE));
   if (status != 0) return Net_message(status);
-  for (unsigned at = 0; at < 2 * sizeof results; ++at) text[at] = "0123456789abcdef"[results[at / 2] >> (at %% 2 ? 0 : 4) & 15];
+  for (unsigned at = 0; at < 2 * sizeof results; ++at)
+    text[at] = "0123456789abcdef"[results[at / 2] >> (at %% 2 ? 0 : 4) & 15];
   return text;
 }
 """
@@ -34,9 +35,13 @@ void _start(void) {{
 }}"""
 HOSTED = "#include <stdio.h>\nint main(void) { return puts(run()) < 0; }"
 WASM = '__attribute__((export_name("run"))) const char* exported(void) { return run(); }'
-NODE = """const { run, memory } = new WebAssembly.Instance(new WebAssembly.Module(require("fs").readFileSync("program"))).exports;
+NODE = """const program = new WebAssembly.Module(require("fs").readFileSync("program"));
+const { run, memory } = new WebAssembly.Instance(program).exports;
 console.log(Buffer.from(memory.buffer, run()).toString().split("\\0")[0]);"""
-MEMORY = """void* memcpy(void* to, const void* from, size_t n) { while (n--) ((volatile char*)to)[n] = ((const char*)from)[n]; return to; }
+MEMORY = """void* memcpy(void* to, const void* from, size_t n) {
+  while (n--) ((volatile char*)to)[n] = ((const char*)from)[n];
+  return to;
+}
 void* memset(void* to, int value, size_t n) { while (n--) ((volatile char*)to)[n] = (char)value; return to; }
 """
 
@@ -175,6 +180,12 @@ def test_cortex_m(tensmith, networks, precision, cpu, abi, board, goal):
     assert not {line.split()[1] for line in tensmith.tool("llvm-nm", "--defined-only", "net.o").splitlines()} & set(
         "dDbB"
     )
+
+
+@pytest.mark.parametrize("target", ["thumbv7em-none-eabihf", "riscv32-unknown-elf", "aarch64-linux-gnu"])
+def test_state_needs_only_the_plain_mem_functions(tensmith, target):
+    tensmith("compile", tensmith.write("m.mlir", models.COUNTER), "-o", "net", f"--target={target}")
+    assert tensmith.symbols("net.o", "--undefined-only") == {"memcpy", "memset"}
 
 
 @pytest.mark.parametrize(
