@@ -98,8 +98,8 @@ void Calibration::readFile(const std::string& path, const std::string& name) {
   const std::shared_ptr<const MappedFile> file = MappedFile::open(path);
   if (!isNpz(*file)) return arrays_.push_back({name, format("the calibration file '{}'", path), readNpy(*file)});
   for (const auto& [key, tensor] : readNpz(*file))
-    arrays_.push_back(
-        {name.empty() ? key : name + "/" + key, format("the calibration array '{}' in '{}'", key, path), tensor});
+    arrays_.push_back({name.empty() ? key : format("{}/{}", name, key),
+                       format("the calibration array '{}' in '{}'", key, path), tensor});
 }
 
 void Calibration::read(const std::string& path) {

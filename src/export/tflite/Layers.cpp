@@ -208,9 +208,11 @@ Value lowerDense(Lowering& lowering, hub::DenseOp op) {
   Shape shape(hub::shapeOf(op));
   if (!keepsRank) {
     shape = {isStatic(shape) ? elementCount(ShapeRef(shape).drop_back()) : rank == 2 ? shape[0] : kFree, shape.back()};
-    // The kernel flattens its input by itself, though XNNPACK only takes that from a static one.
+    // The kernel flattens its input by itself, though XNNPACK only takes that from a static one. In the dynamic-range
+    // form, that of TensorFlow 2.19 would scale the rows from before the flattening, and give wrong results.
+    const bool isDynamicRange = !hub::isQuantized(input) && hub::isQuantized(op.getWeights());
     if (auto reshape = input.getDefiningOp<hub::ReshapeOp>();
-        reshape && hub::hasRank(reshape.getInput()) && hub::rankOf(reshape.getInput()) > 0)
+        reshape && !isDynamicRange && hub::hasRank(reshape.getInput()) && hub::rankOf(reshape.getInput()) > 0)
       input = reshape.getInput();
   }
   std::vector<Option> options{{"keep_num_dims", keepsRank}, {"asymmetric_quantize_inputs", op.getAsymmetric()}};

@@ -51,8 +51,8 @@ std::vector<double> leastScales(llvm::ArrayRef<double> bias, const Grid& input) 
 }
 
 Value quantizedBias(Builder& builder, llvm::ArrayRef<double> bias, const Grid& input, const RoundedWeights& weights) {
-  std::vector<double> scales;
-  for (const double scale : weights.scales) scales.push_back(static_cast<float>(scale * input.scale));
+  std::vector<double> scales = weights.scales;
+  for (double& scale : scales) scale = static_cast<float>(scale * input.scale);
   const DType type = input.type == DType::I16 ? DType::I64 : DType::I32;
   const Interval bounds = type == DType::I32 ? Interval{-INT32_MAX, INT32_MAX} : Interval{-0x1p47, 0x1p47};
   std::vector<int64_t> stored;
