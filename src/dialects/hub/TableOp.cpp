@@ -38,7 +38,7 @@ public:
       : Impl(mlir::StringAttr::get(owner.getContext(), owner.getNamespace() + "." + row.name), &owner,
              SelfOwningTypeID::getTypeID(), mlir::detail::InterfaceMap()),
         row_(std::move(row)) {
-    getInterfaceMap().insertModels<Serializable>();
+    if (!row_.hasOwnEncoding) getInterfaceMap().insertModels<Serializable>();
     if (row_.isPure) getInterfaceMap().insertModels<NoEffects>();
   }
 
@@ -94,7 +94,8 @@ public:
   LogicalResult setPropertiesFromAttr(OperationName, OpaqueProperties properties, Attribute value,
                                       EmitError emitError) override {
     const auto given = mlir::dyn_cast<DictionaryAttr>(value);
-    if (!given) return emitError() << "the properties must be a dictionary";
+    if (!given)
+      return emitError ? LogicalResult(emitError() << "the properties must be a dictionary") : mlir::failure();
     mlir::NamedAttrList list(stored(properties));
     for (const mlir::NamedAttribute property : given) list.set(property.getName(), property.getValue());
     if (!list.empty()) stored(properties) = list.getDictionary(value.getContext());

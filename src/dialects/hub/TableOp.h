@@ -24,6 +24,8 @@ struct TableOp {
   /// Neither the op nor its regions have any effect, so MLIR's passes may merge or remove it.
   bool isPure = false;
   bool isTerminator = false;
+  /// The dialect attaches its own way to read the properties from bytecode.
+  bool hasOwnEncoding = false;
 };
 
 /// Call it while the dialect is initialised.

@@ -9,11 +9,12 @@ using Kind = Field::Kind;
 using llvm::StringRef;
 using mlir::Attribute;
 
-/// The words that may follow each tag.
+/// The words that may follow each tag. Enumerators are in the order of their numbers.
 constexpr std::pair<llvm::StringLiteral, llvm::StringLiteral> kVocabulary[] = {
     {"comparison_direction", "EQ NE GE GT LE LT"},
     {"comparison_type", "NOTYPE FLOAT TOTALORDER SIGNED UNSIGNED"},
     {"fft_type", "FFT IFFT RFFT IRFFT"},
+    {"precision", "DEFAULT HIGH HIGHEST"},
     {"rng_algorithm", "DEFAULT THREE_FRY PHILOX"},
     {"rng_distribution", "UNIFORM NORMAL"},
     {"transpose", "NO_TRANSPOSE TRANSPOSE ADJOINT"},
@@ -74,9 +75,8 @@ private:
   StringRef knownWord() {
     rest_ = rest_.ltrim();
     const StringRef word = rest_.take_while([](char letter) { return llvm::isAlnum(letter) || letter == '_'; });
-    const StringRef known =
-        llvm::find_if(kVocabulary, [&](const auto& row) { return row.first == field_.tag; })->second;
-    if (!llvm::is_contained(llvm::split(known, ' '), word)) refuse(tensmith::format("one of {}", known));
+    const std::vector<StringRef> known = vocabularyOf(field_.tag);
+    if (!llvm::is_contained(known, word)) refuse("one of " + llvm::join(known, ", "));
     rest_ = rest_.drop_front(word.size());
     return word;
   }
@@ -157,6 +157,12 @@ void flatten(const Field& field, Attribute value, mlir::NamedAttrList& found) {
 }
 
 } // namespace
+
+std::vector<StringRef> vocabularyOf(StringRef tag) {
+  const auto words =
+      llvm::split(llvm::find_if(kVocabulary, [&](const auto& row) { return row.first == tag; })->second, ' ');
+  return {words.begin(), words.end()};
+}
 
 void checkField(const Field& field, Attribute value) {
   mlir::NamedAttrList unused;

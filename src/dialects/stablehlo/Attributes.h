@@ -8,6 +8,9 @@
 
 namespace tensmith::hlo {
 
+/// The enumerators, or the members of the struct, that a tag opens.
+std::vector<llvm::StringRef> vocabularyOf(llvm::StringRef tag);
+
 /// Throws if `value` is not of the field's kind.
 void checkField(const Field& field, mlir::Attribute value);
 

@@ -29,6 +29,7 @@ Family sparseOps();
 Family stringOps();
 Family tableOps();
 Family variableOps();
+Family xlaCallOps();
 
 namespace {
 
@@ -41,7 +42,7 @@ const std::map<llvm::StringRef, const OpRow*>& rowsByName() {
              raggedOps,  reductionOps,   segmentOps,  sparseOps,      stringOps,    variableOps, arrayOps,
              checkOps,   contractionOps, diagonalOps, exampleOps,     fakeQuantOps, imageOps,    indexingOps,
              layerOps,   mathOps,        numericOps,  poolOps,        raggedOps,    randomOps,   reductionOps,
-             segmentOps, sparseOps,      stringOps,   tableOps,       variableOps,
+             segmentOps, sparseOps,      stringOps,   tableOps,       variableOps,  xlaCallOps,
          })
       for (const OpRow& row : family()) byName[row.name] = &row;
     return byName;
