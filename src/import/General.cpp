@@ -37,19 +37,21 @@ Value asPositions(hub::Builder& builder, Value starts) {
   const DType type = hub::dtypeOf(starts);
   if (!isInteger(type)) fail("positions must be integers, but are {}", nameOf(type));
   if (type == DType::U64) starts = builder.map(Fn::Minimum, {starts, builder.integer(kPastEnd, type)});
-  return builder.cast(starts, DType::I64);
+  return builder.cast(starts, maximumOf(type) <= INT32_MAX ? DType::I32 : DType::I64);
 }
 
 /// Positions held where a window of `size` fits an axis of `length`.
 Value clampStarts(hub::Builder& builder, Value starts, const Size& length, const Size& size) {
   if (length.known() && size.known() && (size.number() < 0 || size.number() > length.number()))
     fail("a window of size {} does not fit an axis of size {}", size.number(), length.number());
-  const Value zero = builder.integer(0, DType::I64);
-  return foldKnown(builder,
-                   builder.map(Fn::Clamp, {asPositions(builder, starts), zero, scalarOf(builder, length - size)}));
+  starts = asPositions(builder, starts);
+  if ((length - size).number() > INT32_MAX) starts = builder.cast(starts, DType::I64);
+  const DType type = hub::dtypeOf(starts);
+  const Value last = foldKnown(builder, builder.cast(scalarOf(builder, length - size), type));
+  return foldKnown(builder, builder.map(Fn::Clamp, {starts, builder.integer(0, type), last}));
 }
 
-/// One tensor of i64 for each of the start axes, all of one shape. The batch axes become start axes.
+/// One tensor of positions for each of the start axes, all of one shape. The batch axes become start axes.
 Values entriesOfStarts(hub::Builder& builder, Value starts, WindowIndexing& indexing, int64_t operandRank) {
   const int64_t entryAxis = indexing.entryAxis;
   if (entryAxis < 0 || entryAxis > hub::rankOf(starts))
@@ -112,7 +114,7 @@ Value coordinatesOf(hub::Builder& builder, ValueRange starts, llvm::ArrayRef<Siz
   shape.emplace_back(1);
   Values columns;
   for (int64_t axis = 0; axis < count; ++axis) {
-    Value column = insertAxes(builder, starts[axis], batchRank, count + 1);
+    Value column = insertAxes(builder, builder.cast(starts[axis], DType::I64), batchRank, count + 1);
     if (sizes[axis].number() != 1)
       column = builder.map(Fn::Add, {column, iota(builder, sizes[axis], DType::I64, axis, count + 1)});
     columns.push_back(count == 1 ? column : broadcastTo(builder, column, shape));
@@ -290,14 +292,23 @@ Value clampedSlice(hub::Builder& builder, Value input, ValueRange starts, llvm::
   const int64_t rank = hub::rankOf(input);
   if (std::ssize(sizes) != rank || starts.size() != sizes.size())
     fail("it needs {} starts and sizes, but has {} and {}", rank, starts.size(), sizes.size());
-  Sizes begin;
-  for (auto [start, length, size] : llvm::zip(starts, dimensionsOf(builder, input), sizes)) {
+  const Sizes lengths = dimensionsOf(builder, input);
+  Values positions;
+  Shape moving;
+  for (auto [axis, start, length, size] : llvm::enumerate(starts, lengths, sizes)) {
     if (hub::rankOf(start) != 0) fail("a start must be a scalar, but has the shape {}", toString(hub::shapeOf(start)));
     const Tensor known = evaluateKnown(start);
-    const bool isFirst = (size.known() && size.number() == length.number()) || (known && known.integerAt(0) == 0);
-    begin.push_back(isFirst ? Size(0) : entriesOf(builder, clampStarts(builder, start, length, size))[0]);
+    const bool isWhole = size.known() && size.number() == length.number();
+    const bool isFirst = isWhole || (known && known.integerAt(0) == 0);
+    positions.push_back(isFirst ? builder.integer(0, DType::I64) : clampStarts(builder, start, length, size));
+    if (!isWhole) moving.push_back(static_cast<int64_t>(axis));
   }
-  return rank == 0 ? input : dynamicSlice(builder, input, begin, sizes);
+  if (moving.empty()) return input;
+  // One step of a sequence.
+  if (const int64_t axis = moving[0]; moving.size() == 1 && sizes[axis].number() == 1)
+    return insertAxes(builder, gather(builder, input, positions[axis], axis), axis);
+  const auto begin = llvm::map_to_vector(positions, [&](Value position) { return entriesOf(builder, position)[0]; });
+  return dynamicSlice(builder, input, begin, sizes);
 }
 
 Value gatherGeneral(hub::Builder& builder, Value operand, Value starts, WindowIndexing indexing,
@@ -335,8 +346,8 @@ Value gatherGeneral(hub::Builder& builder, Value operand, Value starts, WindowIn
   if (places[batchRank + axis] == kFree)
     places.erase(places.begin() + batchRank + axis);
   else
-    positions =
-        builder.map(Fn::Add, {insertAxes(builder, positions, batchRank), iota(builder, window[axis], DType::I64)});
+    positions = builder.map(
+        Fn::Add, {insertAxes(builder, positions, batchRank), iota(builder, window[axis], hub::dtypeOf(positions))});
   return toPlaces(builder, gather(builder, operand, positions, axis), places);
 }
 

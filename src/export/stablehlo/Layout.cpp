@@ -25,6 +25,21 @@ Sizes resultSizes(Writer& writer, Value result, Value vector) {
   return sizes;
 }
 
+/// False for sizes that are only dimensions and other numbers from 0 up, rearranged.
+bool mayBeNegative(Value sizes, int depth = 0) {
+  constexpr int kMaxDepth = 8;
+  mlir::Operation* op = sizes.getDefiningOp();
+  if (const Tensor known = hub::constantOf(sizes))
+    return llvm::any_of(known.toIntegers(), [](int64_t size) { return size < 0; });
+  if (op == nullptr || depth == kMaxDepth) return true;
+  const auto isDoubtful = [&](Value operand) { return mayBeNegative(operand, depth + 1); };
+  auto map = mlir::dyn_cast<hub::MapOp>(op);
+  if (mlir::isa<hub::ConcatOp>(op) || (map && llvm::is_contained({Fn::Cast, Fn::Add, Fn::Mul}, map.getFn())))
+    return llvm::any_of(op->getOperands(), isDoubtful);
+  if (mlir::isa<hub::SliceOp, hub::ReshapeOp, hub::BroadcastOp>(op)) return isDoubtful(op->getOperand(0));
+  return !mlir::isa<hub::ShapeOfOp>(op);
+}
+
 Value write(Writer& writer, hub::ShapeOfOp op) {
   const mlir::Type word = writer.hub.type(DType::I32);
   Values parts;
@@ -70,6 +85,8 @@ Value write(Writer& writer, hub::ReshapeOp op) {
   if (const Shape fixed = llvm::filter_to_vector<6>(hub::shapeOf(op), [](int64_t size) { return size > 0; });
       fixed.size() + 1 == sizes.size()) {
     sizes[llvm::find(hub::shapeOf(op), kFree) - hub::shapeOf(op).begin()] = total / elementCount(fixed);
+  } else if (!mayBeNegative(op.getShape())) {
+    sizes = resultSizes(writer, op, op.getShape());
   } else {
     // Any size that is not known may be the -1, which then makes the product negative.
     sizes = resultSizes(writer, op, op.getShape());
@@ -210,16 +227,19 @@ Value write(Writer& writer, hub::DynamicSliceOp op) {
     return writer.make("dynamic_slice", withStarts(writer, {input}, op.getStart()), op.getType(),
                        {{"slice_sizes", writer.spelling.list(hub::shapeOf(op))}});
   import::Builder& builder = writer.hub;
-  const Sizes starts = entriesOf(builder, op.getStart());
-  Sizes limits = dimensionsOf(builder, op.getInput());
-  for (auto [limit, start, size] : llvm::zip(limits, starts, entriesOf(builder, op.getSize()))) {
-    if (!size.known())
-      limit = {builder, select(asExpression(builder, size) < 0, asExpression(builder, limit),
-                               asExpression(builder, start + size))};
-    else if (size.number() >= 0)
-      limit = start + size;
+  Sizes sizes = entriesOf(builder, op.getSize());
+  for (auto [size, start, length] :
+       llvm::zip(sizes, entriesOf(builder, op.getStart()), dimensionsOf(builder, op.getInput()))) {
+    if (size.number() == -1)
+      size = length - start;
+    else if (!size.known() && mayBeNegative(size.vector(builder)))
+      size = {builder, select(asExpression(builder, size) < 0, asExpression(builder, length - start),
+                              asExpression(builder, size))};
   }
-  return sliceOf(writer, input, starts, limits, Shape(starts.size(), 1), op.getType());
+  const Shape axes = axesFrom(0, std::ssize(sizes));
+  const std::string members = hlo::listMembers({{"offset_dims", axes}, {"start_index_map", axes}});
+  return writer.make("dynamic_gather", {input, writer[op.getStart()], vectorOf(writer, sizes)}, op.getType(),
+                     {{"dimension_numbers", writer.spelling.record("gather", members)}});
 }
 
 Value write(Writer& writer, hub::UpdateSliceOp op) {

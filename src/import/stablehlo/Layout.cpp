@@ -73,6 +73,12 @@ Values slice(Node& node) {
 }
 
 Values computedSlice(Node& node) {
+  // A limit that is the start plus a size gives a shape that is known even if the start is not.
+  auto sum = node.input(2).getDefiningOp<hub::MapOp>();
+  if (sum && sum.getFn() == Fn::Add && sum.getOperand(0) == node.input(1) &&
+      sum.getOperand(1).getType() == sum.getType() && isIdentity(hub::Reduce::Product, node.input(3)))
+    return {
+        dynamicSlice(node, node.input(), entriesOf(node, node.integerInput(1)), entriesOf(node, sum.getOperand(1)))};
   return {sliceBetween(node, node.input(), entriesOf(node, node.integerInput(1)), entriesOf(node, node.integerInput(2)),
                        node.knownIntegers(3))};
 }

@@ -138,7 +138,23 @@ Value simpler(hub::PadOp op, Builder& builder) {
   return builder.pad(inner.getInput(), outer->amounts, op.getValue());
 }
 
+/// The tensor of which the inputs are the consecutive slices, or null.
+Value rejoined(hub::ConcatOp op) {
+  auto first = op.getOperand(0).getDefiningOp<hub::SliceOp>();
+  if (!first || first.getInput().getType() != op.getType() || !hasStaticShapes(op)) return {};
+  Selection wanted = wholeOf(op);
+  Span& span = wanted[op.getAxis()];
+  for (const Value input : op.getInputs()) {
+    auto slice = input.getDefiningOp<hub::SliceOp>();
+    span.count = hub::shapeOf(input)[op.getAxis()];
+    if (!slice || slice.getInput() != first.getInput() || selectionOf(slice) != wanted) return {};
+    span.start += span.count;
+  }
+  return first.getInput();
+}
+
 Value simpler(hub::ConcatOp op, Builder& builder) {
+  if (const Value whole = rejoined(op)) return whole;
   // Flattening a long chain without a bound would take quadratic time.
   constexpr unsigned kMaxPieces = 256;
   const mlir::Type element = hub::elementTypeOf(op);

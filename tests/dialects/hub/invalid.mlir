@@ -74,7 +74,7 @@ func.func @main(%a: tensor<f32>, %b: tensor<i32>) {
 // -----
 
 func.func @main(%a: tensor<i32>) {
-  // expected-error @+1 {{an operand must hold floats, but holds int32}}
+  // expected-error @+1 {{an operand must hold floats or complex numbers, but holds int32}}
   %y = hub.map Exp %a : (tensor<i32>) -> tensor<i32>
   return
 }

@@ -103,3 +103,17 @@ func.func @degenerate_pools(%x: tensor<1x5x2xf32>) -> (tensor<1x3x2xf32>, tensor
   %b = hub.pool Mean %x {window = array<i64: 5>, strides = array<i64>, dilations = array<i64>, padding = #hub.padding<Explicit>, pads = array<i64>} : (tensor<1x5x2xf32>) -> tensor<1x1x2xf32>
   return %a, %b : tensor<1x3x2xf32>, tensor<1x1x2xf32>
 }
+
+// CHECK-LABEL: @rejoined
+// CHECK: %[[SWAPPED:.*]] = hub.concat
+// CHECK-NEXT: return %arg0, %[[SWAPPED]]
+func.func @rejoined(%x: tensor<3xf32>) -> (tensor<3xf32>, tensor<3xf32>) {
+  %c0 = hub.constant dense<0> : tensor<1xi64> -> tensor<1xi64>
+  %c1 = hub.constant dense<1> : tensor<1xi64> -> tensor<1xi64>
+  %c3 = hub.constant dense<3> : tensor<1xi64> -> tensor<1xi64>
+  %head = hub.slice %x, %c0, %c1 {strides = array<i64: 1>} : (tensor<3xf32>, tensor<1xi64>, tensor<1xi64>) -> tensor<1xf32>
+  %tail = hub.slice %x, %c1, %c3 {strides = array<i64: 1>} : (tensor<3xf32>, tensor<1xi64>, tensor<1xi64>) -> tensor<2xf32>
+  %same = hub.concat %head, %tail {axis = 0} : (tensor<1xf32>, tensor<2xf32>) -> tensor<3xf32>
+  %swapped = hub.concat %tail, %head {axis = 0} : (tensor<2xf32>, tensor<1xf32>) -> tensor<3xf32>
+  return %same, %swapped : tensor<3xf32>, tensor<3xf32>
+}
