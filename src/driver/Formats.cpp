@@ -1,4 +1,5 @@
 // The table of formats, and the table of the dialects that they are read into.
+#include "dialects/stablehlo/Bytecode.h"
 #include "dialects/stablehlo/Dialect.h"
 #include "dialects/tf/Dialect.h"
 #include "dialects/tfl/Dialect.h"
@@ -46,6 +47,7 @@ public:
     return edge_ ? OwnedModule(edge_->get().clone()) : read_(source_.files().front(), source_.context());
   }
   OwnedModule import(const Request&) override {
+    if (read_ == nullptr) return dialect_.import(edge_->get());
     // The edge module is let go with those of its constants that the hub does not share.
     const HeldModule whole = edge_ ? std::move(edge_) : source_.hold(edge({}));
     return dialect_.import(whole->get());
@@ -66,16 +68,20 @@ llvm::StringSet<> dialectsIn(mlir::ModuleOp module) {
   return used;
 }
 
-/// Opens a format that is read into one module. `fallback` is the dialect of a module whose ops do not tell.
-template <Read read, const Dialect* fallback = &kHub>
-std::unique_ptr<Frontend> openWith(Source& source) {
-  OwnedModule edge = read(source.files().front(), source.context());
+/// `fallback` is the dialect of a module whose ops do not tell. `read` gives the module again, unless it is null.
+std::unique_ptr<Frontend> frontendFor(Source& source, OwnedModule edge, Read read, const Dialect* fallback) {
   llvm::StringSet<> used = dialectsIn(*edge);
   if (used.contains(hlo::kChlo) && !used.contains(hlo::kMhlo)) used.insert(hlo::kStablehlo);
   const Dialect* found = llvm::find_if(kDialects, [&](const Dialect& row) { return used.contains(row.name); });
   if (found == std::end(kDialects) && (used.contains("tf") || used.contains("tf_executor")))
     return openTensorflowText(source, std::move(edge));
   return std::make_unique<WholeModel>(source, read, std::move(edge), found == std::end(kDialects) ? *fallback : *found);
+}
+
+/// Opens a format that is read into one module.
+template <Read read, const Dialect* fallback = &kHub>
+std::unique_ptr<Frontend> openWith(Source& source) {
+  return frontendFor(source, read(source.files().front(), source.context()), read, fallback);
 }
 
 OwnedModule readTflite(const File& file, mlir::MLIRContext& context) { return tflite::read(file, context); }
@@ -94,9 +100,18 @@ OwnedModule readKeras(const File& file, mlir::MLIRContext& context) {
   return import::fromKeras(keras::read(file), context);
 }
 
+OwnedModule readBytecode(const File& file, mlir::MLIRContext& context) {
+  try {
+    return hlo::readPortable(file->text(), &context);
+  } catch (const Error& error) {
+    fail("{}: {}", file->path(), error.what());
+  }
+}
+
 /// A file is of the first format that recognises it.
 constexpr Format kFormats[] = {
     {"tflite", [](const MappedFile& file) { return tflite::isTflite(file.bytes()); }, openWith<readTflite, kDialects>},
+    {"stablehlo", [](const MappedFile& file) { return hlo::isBytecode(file.text()); }, openWith<readBytecode>},
     {"keras", keras::isKeras, openWith<readKeras>},
     {Library::kFormat, Library::recognizes, Library::open},
     {"saved_model", savedmodel::recognizes, openSavedModel, savedmodel::companionsOf},
@@ -105,6 +120,10 @@ constexpr Format kFormats[] = {
 };
 
 } // namespace
+
+std::unique_ptr<Frontend> openModule(Source& source, mlir::ModuleOp module) {
+  return frontendFor(source, module.clone(), nullptr, &kHub);
+}
 
 File openModel(const std::string& path) {
   const bool isFolder = llvm::sys::fs::is_directory(path);

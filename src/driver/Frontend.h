@@ -50,6 +50,9 @@ struct Format {
   std::vector<File> (*companions)(const MappedFile& file, const std::string& checkpoint) = nullptr;
 };
 
+/// For a copy of a module in any of the dialects.
+std::unique_ptr<Frontend> openModule(Source& source, mlir::ModuleOp module);
+
 /// The file that `path` stands for: itself, or the main file of a model that is a folder.
 File openModel(const std::string& path);
 /// Throws unless the file's content is that of a known format.

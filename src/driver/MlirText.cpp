@@ -1,6 +1,8 @@
 #include "driver/MlirText.h"
 
 #include "dialects/hub/Signature.h"
+#include "dialects/hub/Version.h"
+#include "dialects/stablehlo/Dialect.h"
 #include "support/Error.h"
 #include "support/Nesting.h"
 
@@ -16,6 +18,7 @@ bool isMlirText(const MappedFile& file) {
 
 passes::OwnedModule parseMlirText(const File& file, mlir::MLIRContext& context) {
   checkNesting(*file);
+  hub::checkVersion(*file);
   std::string fault;
   const mlir::ScopedDiagnosticHandler handler(&context, [&](mlir::Diagnostic& diagnostic) {
     if (!fault.empty() || diagnostic.getSeverity() != mlir::DiagnosticSeverity::Error) return;
@@ -35,6 +38,8 @@ passes::OwnedModule parseMlirText(const File& file, mlir::MLIRContext& context) 
     if (module->getOperation()->hasAttr(key) && !(name && module->lookupSymbol<mlir::func::FuncOp>(name.getValue())))
       fail("{}: {} must be the symbol of a function, as in @main", file->path(), key);
   }
+  // These have tuples and tokens too, and their importer checks them.
+  if (hlo::holdsHlo(*module)) return module;
   for (mlir::func::FuncOp function : module->getOps<mlir::func::FuncOp>()) {
     if (!function.getBody().hasOneBlock())
       fail("{}: the function '{}' must have a body of one block", file->path(), function.getName());

@@ -1,5 +1,6 @@
 #include "driver/Outputs.h"
 
+#include "dialects/hub/Version.h"
 #include "dialects/stablehlo/Dialect.h"
 #include "dialects/tf/Dialect.h"
 #include "dialects/tf/SavedModel.h"
@@ -70,11 +71,16 @@ bool adaptHlo(mlir::ModuleOp, const Job& job) {
   return request.signature.empty() && request.outputs.empty() && request.feeds.empty();
 }
 
+OwnedModule versionedHub(mlir::ModuleOp prepared, const Job&) {
+  OwnedModule module = prepared.clone();
+  module.get()->setAttr(hub::kVersionAttribute, mlir::Builder(prepared).getI64IntegerAttr(hub::kVersion));
+  return module;
+}
+
 constexpr OutputDialect kDialects[] = {
     {hlo::kStablehlo, toHlo<hlo::kStablehlo>, nullptr, adaptHlo},
     {hlo::kMhlo, toHlo<hlo::kMhlo>, nullptr, adaptHlo},
-    {"hub", [](mlir::ModuleOp prepared, const Job&) { return OwnedModule(prepared.clone()); },
-     [](hub::CompositeOp) { return true; }},
+    {"hub", versionedHub, [](hub::CompositeOp) { return true; }},
     {"tf", nullptr, nullptr, adaptTf},
     {"tfl", tflFromHub, exporter::isTfliteOp, adaptTfl},
 };

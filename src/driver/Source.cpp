@@ -21,25 +21,14 @@ Digest digestOf(const Request& request) {
   return digest;
 }
 
-class InMemory final : public Frontend {
-public:
-  explicit InMemory(mlir::ModuleOp module) : module_(module.clone()) {}
-
-  llvm::StringRef dialect() const override { return "hub"; }
-  passes::OwnedModule edge(const Request&) override { return module_->clone(); }
-  passes::OwnedModule import(const Request& request) override { return edge(request); }
-
-private:
-  passes::OwnedModule module_;
-};
-
 constexpr Format kInMemory{"module", nullptr, nullptr};
 
 } // namespace
 
 Source::Source(mlir::ModuleOp module)
-    : files_{MappedFile::copyOf({}, "module")}, format_(kInMemory), borrowedContext_(module.getContext()),
-      frontend_(std::make_unique<InMemory>(module)) {}
+    : files_{MappedFile::copyOf({}, "module")}, format_(kInMemory), borrowedContext_(module.getContext()) {
+  frontend_ = openModule(*this, module);
+}
 
 Source::Source(const std::string& path, Loading loading)
     : files_{openModel(path)}, loading_(std::move(loading)), format_(formatOf(file())) {

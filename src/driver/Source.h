@@ -20,7 +20,7 @@ class Source {
 public:
   /// Throws unless the content is that of a known format.
   explicit Source(const std::string& path, Loading loading = {});
-  /// A copy of a hub module in the caller's context, which must outlive it. It has an empty file, and frees no weights.
+  /// A copy of a module in the caller's context, which must outlive it. It has an empty file, and frees no weights.
   explicit Source(mlir::ModuleOp module);
 
   /// The name of its row in Formats.cpp, such as "tflite".

@@ -1,5 +1,6 @@
 #include "passes/Opt.h"
 
+#include "dialects/hub/Version.h"
 #include "passes/Pipeline.h"
 #include "passes/Rewrite.h"
 #include "passes/tf/Flags.h"
@@ -112,7 +113,11 @@ int runOpt(int argc, char** argv, mlir::DialectRegistry& registry) {
   static llvm::cl::opt<std::string> output("o", llvm::cl::desc("The output file"), llvm::cl::init("-"));
   const std::string help = mlir::registerCLIOptions("Runs Tensmith's passes on an MLIR file\n", registry);
   if (!llvm::cl::ParseCommandLineOptions(argc, argv, help, &llvm::errs())) return 2;
-  if (llvm::sys::fs::is_regular_file(input)) checkNesting(*MappedFile::open(input));
+  if (llvm::sys::fs::is_regular_file(input)) {
+    const auto file = MappedFile::open(input);
+    checkNesting(*file);
+    hub::checkVersion(*file);
+  }
   return mlir::asMainReturnCode(mlir::MlirOptMain(argc, argv, input, output, registry));
 }
 

@@ -97,3 +97,50 @@ def test_xla_runs_what_is_exported(tensmith, jax, program, dialect):
     assert done.returncode == 0, done.stderr
     assert_same(run_in_xla(jax, (tensmith.folder / "exported.mlir").read_text(), inputs), expected)
     assert_same(tensmith.outputs("exported.mlir", "--engine=reference", **by_position(inputs)), expected)
+
+
+def test_bytecode_reads_as_its_text_does(tensmith, jax):
+    from jax_programs import BATCHED, GENERAL, normal, together
+
+    def function(x, n):
+        return together(GENERAL)(x[0, :5, :6, 0], n), [BATCHED[name](x) for name in ("spread", "pool_gradient")]
+
+    inputs = [normal(3, 8, 7, 4), np.random.default_rng(0).integers(-9, 10, (5, 6), dtype=np.int32)]
+    exported = jax.export.export(jax.jit(function))(*inputs)
+    (tensmith.folder / "model.bin").write_bytes(exported.mlir_module_serialized)
+    tensmith.write("model.mlir", exported.mlir_module())
+    text, bytecode = (
+        tensmith.outputs(f"model.{kind}", "--engine=reference", **by_position(inputs)) for kind in ("mlir", "bin")
+    )
+    assert_same(bytecode, dict(enumerate(text)))
+    (tensmith.folder / "cut.bin").write_bytes(exported.mlir_module_serialized[:-99])
+    assert "cut.bin: its StableHLO bytecode cannot be read" in tensmith.error("show", "cut.bin")
+
+
+def test_a_tensorflow_call_runs_its_module_for_the_cpu(tensmith, jax):
+    function = jax.jit(lambda x: jax.lax.platform_dependent(x, cpu=lambda y: y.sum(0), tpu=lambda y: y[0]))
+    free = jax.ShapeDtypeStruct(jax.export.symbolic_shape("n, 2"), np.float32)
+    module = jax.export.export(function, platforms=["tpu", "cpu"])(free).mlir_module_serialized
+    escaped = "".join(f"\\{byte:02X}" for byte in module)
+    call = f"""func.func @main(%x: tensor<?x2xf32>) -> tensor<*xf32> {{
+      %0 = "tf.XlaCallModule"(%x) <{{module = "{escaped}", version = 9, Sout = [], platforms = ["TPU", "CPU"]}}>
+          : (tensor<?x2xf32>) -> tensor<*xf32>
+      return %0 : tensor<*xf32>
+    }}"""
+    assert np.array_equal(
+        tensmith.outputs(tensmith.write("call.mlir", call), arg0=np.ones((3, 2), np.float32)), [[3, 3]]
+    )
+
+
+def test_a_network_converts_to_whole_tflite_ops(tensmith, jax):
+    from jax_programs import BATCHED, normal
+
+    def network(x):
+        return BATCHED["dense"](BATCHED["attention"](x)), BATCHED["conv"](x), BATCHED["average_pool"](x)
+
+    tensmith.write("model.mlir", jax.jit(network).lower(normal(1, 8, 7, 4)).as_text())
+    tensmith("convert", "model.mlir", "-o", "model.tflite")
+    tensmith("convert", "model.tflite", "-o", "tfl.mlir")
+    ops = set(re.findall(r"tfl\.(\w+)\"?\(", (tensmith.folder / "tfl.mlir").read_text()))
+    assert {"conv_2d", "average_pool_2d", "batch_matmul", "softmax", "fully_connected", "gelu"} <= ops
+    assert not {"add", "exp", "maximum", "minimum", "sum", "tanh", "broadcast_to"} & ops

@@ -1,5 +1,6 @@
 // The tensmith program. Whatever goes wrong becomes a line on stderr and an exit status.
 #include "commands/Commands.h"
+#include "driver/Legalize.h"
 #include "passes/Opt.h"
 
 #include <llvm/Support/ErrorHandling.h>
@@ -48,6 +49,7 @@ int dispatch(int argc, char** argv) {
     argv[1] = name.data();
     mlir::DialectRegistry registry;
     driver::registerEdgeDialects(registry);
+    driver::registerLegalizations();
     return passes::runOpt(argc - 1, argv + 1, registry);
   }
   const int status = runCommand(kCommands, argc, argv);

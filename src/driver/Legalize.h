@@ -1,0 +1,8 @@
+// The passes of `tensmith opt` that take a module from any dialect to another, by way of the hub.
+#pragma once
+
+namespace tensmith::driver {
+
+void registerLegalizations();
+
+} // namespace tensmith::driver
