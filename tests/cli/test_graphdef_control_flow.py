@@ -65,18 +65,20 @@ def growing_value(tf, x, n):
 def random_nesting(tf, x, n):
     choose = random.Random(5)
 
+    def statement(values, depth):
+        a, b = choose.choice(values), choose.choice(values)
+        kind = choose.choice(["cond", "while", "op"]) if depth else "op"
+        if kind == "op":
+            return [tf.sin(a * 0.5 + b + choose.random())]
+        if kind == "cond":
+            return tf.cond(a[0] > b[1], lambda: block(values, depth - 1), lambda: block(values, depth - 1))
+        return tf.while_loop(
+            lambda i, *_: i < n, lambda i, *pair: (i + 1, *block([*values, *pair], depth - 1)), (0, a, b)
+        )[1:]
+
     def block(values, depth):
         for _ in range(2):
-            a, b = choose.choice(values), choose.choice(values)
-            kind = choose.choice(["cond", "while", "op"]) if depth else "op"
-            if kind == "cond":
-                new = tf.cond(a[0] > b[1], lambda: block(values, depth - 1), lambda: block(values, depth - 1))
-            elif kind == "while":
-                step = lambda i, *pair: (i + 1, *block([*values, *pair], depth - 1))  # noqa: E731
-                new = tf.while_loop(lambda i, *_: i < n, step, (0, a, b))[1:]
-            else:
-                new = [tf.sin(a * 0.5 + b + choose.random())]
-            values = [*values, *new]
+            values = [*values, *statement(values, depth)]
         return values[-1], values[-2]
 
     return [block([x], 3) for _ in range(3)]

@@ -96,6 +96,8 @@ void lowerGlobals(mlir::ModuleOp module) {
           function && !function->hasAttr(kInitializerTypeAttribute))
         function->setAttr(kInitializerTypeAttribute, mlir::StringAttr::get(module.getContext(), "init_op"));
     });
+  for (FuncOp function : module.getOps<FuncOp>())
+    if (function->hasAttr(kInitializerTypeAttribute)) function.setPrivate();
   for (const llvm::StringRef name : {kGlobal, kAsset, kInitializers})
     for (Operation* op : opsNamed(module, name)) {
       if (!op->use_empty()) fail("{} has no results", name);

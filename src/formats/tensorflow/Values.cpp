@@ -46,14 +46,14 @@ auto withList(const proto::TensorProto& tensor, DType type, Use use) {
 }
 
 int64_t listedElements(const proto::TensorProto& tensor, DType type) {
-  return withList(tensor, type, [](const auto& list, auto) { return list.size(); }) / (isComplex(type) ? 2 : 1);
+  return withList(tensor, type, [](const auto& list, const auto&) { return list.size(); }) / (isComplex(type) ? 2 : 1);
 }
 
 Tensor fromList(const proto::TensorProto& message, DType type, ShapeRef shape) {
   const Tensor tensor(type, shape);
   const int64_t parts = isComplex(type) ? 2 : 1, listed = listedElements(message, type) * parts;
   if (listed == 0) return tensor;
-  withList(message, type, [&]<class Stored>(const auto& list, Stored) {
+  withList(message, type, [&]<class Stored>(const auto& list, const Stored&) {
     auto* out = reinterpret_cast<Stored*>(tensor.data());
     for (int64_t i = 0; i < tensor.count() * parts; ++i)
       out[i] = static_cast<Stored>(list[static_cast<int>(i < listed ? i : listed - parts + i % parts)]);

@@ -64,8 +64,8 @@ void chooseResults(FuncOp function, llvm::ArrayRef<std::string> names) {
   function.setAllResultAttrs(attributes);
   const llvm::SmallVector<llvm::StringRef> inputs = entryNames(function, "inputs");
   setEntryNames(function, std::vector<std::string>(inputs.begin(), inputs.end()), outputs);
-  for (Operation& op : llvm::make_early_inc_range(llvm::reverse(function.front().without_terminator())))
-    if (op.use_empty() && !hasEffects(&op)) op.erase();
+  for (Operation& op : llvm::make_early_inc_range(llvm::reverse(function.front())))
+    if (&op != &end && op.use_empty() && !hasEffects(&op)) op.erase();
 }
 
 } // namespace tensmith::tf
