@@ -97,10 +97,14 @@ Values Evaluator::run(const plan::Expression& expression, const Site& site, Valu
 
 Values Evaluator::invariants(const plan::Expression& expression, const Site& site) const {
   Values known(expression.size());
+  // A scatter that combines reads what it has just written, even if its position stays the same.
+  const bool scatters =
+      !expression.empty() && expression.back().kind == Kind::Store && expression.back().inputs.size() > 1;
   for (auto [node, value] : llvm::zip(expression, known)) {
     const auto inputs = llvm::map_to_vector(node.inputs, [&](int input) { return known[input]; });
     const bool varies = node.kind == Kind::Store || node.kind == Kind::Result ||
                         (node.kind == Kind::Load && stride(node.operand, site.axis) != 0) ||
+                        (node.kind == Kind::Load && scatters && !node.inputs.empty()) ||
                         llvm::any_of(inputs, [](const Value& input) { return !input; });
     if (!varies) value = evaluate(node, inputs, {site.at, site.axis});
   }

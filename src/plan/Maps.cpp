@@ -67,7 +67,8 @@ void scheduleMap(Schedule& schedule, Draft draft, bool ordered) {
 
   Map map{.lanes = lanesFor(draft, schedule.target())};
   if (ordered) {
-    if (variesAlong(draft, store.inputs.back(), last)) map.lanes = 1;
+    // Lanes must not meet at one address, as they do if every update has the same position.
+    if (variesAlong(draft, store.inputs.back(), last) || draft.stride(store.operand, last) == 0) map.lanes = 1;
   } else if (map.transposed = arrangeTransposes(draft, side); !map.transposed.empty()) {
     map.lanes = side;
     map.rows = 16;

@@ -80,7 +80,24 @@ func.func private @triangles() {
   return
 }
 
+// Updates at one constant position all count.
+func.func private @collisions() {
+  %x = stablehlo.constant dense<[1.0, 2.0]> : tensor<2xf32>
+  %at = stablehlo.constant dense<1> : tensor<3x1xi64>
+  %updates = stablehlo.constant dense<[10.0, 20.0, 40.0]> : tensor<3xf32>
+  %0 = "stablehlo.scatter"(%x, %at, %updates) <{scatter_dimension_numbers =
+      #stablehlo.scatter<inserted_window_dims = [0], scatter_dims_to_operand_dims = [0], index_vector_dim = 1>}> ({
+  ^bb0(%a: tensor<f32>, %b: tensor<f32>):
+    %sum = stablehlo.add %a, %b : tensor<f32>
+    stablehlo.return %sum : tensor<f32>
+  }) : (tensor<2xf32>, tensor<3x1xi64>, tensor<3xf32>) -> tensor<2xf32>
+  %wanted = stablehlo.constant dense<[1.0, 72.0]> : tensor<2xf32>
+  call @expect(%0, %wanted) : (tensor<2xf32>, tensor<2xf32>) -> ()
+  return
+}
+
 func.func @main() {
+  call @collisions() : () -> ()
   call @quantized() : () -> ()
   call @tuples() : () -> ()
   call @client() : () -> ()
