@@ -16,6 +16,12 @@ void transfer(Archive& archive, Outline& outline) {
 
 Tensor allocate(const TensorType& type) { return {type.type, type.shape}; }
 
+Tensors withDefaults(const Function& function, Tensors inputs) {
+  for (size_t index = 0; index < std::min(inputs.size(), function.signature().inputs.size()); ++index)
+    if (!inputs[index]) inputs[index] = function.defaultOf(index);
+  return inputs;
+}
+
 } // namespace
 
 Request withInputs(Request request, const Signature& signature, llvm::ArrayRef<passes::Input> inputs) {
@@ -60,7 +66,7 @@ Function::Function(Model& model, Selection selection) : model_(model), selection
 }
 
 Tensor Function::defaultOf(size_t input) const {
-  return importsEachShape_ ? model_.compiler().source().defaultOf(signature_.inputs[input].name()) : Tensor();
+  return importsEachShape_ ? model_.compiler().source().defaultOf(signature_.inputs[input].names.back()) : Tensor();
 }
 
 Tensors Function::operator()(Tensors inputs) {
@@ -77,7 +83,8 @@ HeldModule Function::selected(llvm::ArrayRef<passes::Input> inputs) {
 }
 
 Call::Call(Function& function, Tensors inputs)
-    : function_(function), state_(function.model_.state()), inputs_(function.signature().accept(std::move(inputs))) {
+    : function_(function), state_(function.model_.state()),
+      inputs_(function.signature().accept(withDefaults(function, std::move(inputs)))) {
   if (Library* library = function.model_.compiler().source().library())
     outputs_ = library_.emplace(*library, function.selection_, inputs_).outputs();
   else

@@ -74,7 +74,8 @@ private:
 /// A function that is ready to run on given inputs, any number of times.
 class Call {
 public:
-  /// Checks the inputs, and compiles for them. The function must outlive the call.
+  /// Checks the inputs, and compiles for them. An absent one takes its default, if it has one.
+  /// The function must outlive the call.
   Call(Function& function, Tensors inputs);
 
   /// Each run goes on from the state that the last one left. After a run that fails, that state is unspecified.

@@ -92,7 +92,7 @@ HeldModule Source::selectAheadOfTime(Request request) {
     for (const unsigned position : positions) {
       const Port& port = signature.inputs[position];
       const auto isFixed = [&](const Feed& feed) { return feed.name == port.name() && feed.value; };
-      if (const Tensor own = defaultOf(port.name());
+      if (const Tensor own = defaultOf(port.names.back());
           own && port.admits(own.shape()) && llvm::none_of(request.feeds, isFixed))
         request.feeds.push_back({port.name(), Shape(own.shape()), own, /*isAssumed=*/true});
     }

@@ -216,12 +216,22 @@ Summary summarize(Model& model, const Selection& selection, llvm::ArrayRef<Named
 
   Summary summary{.facts = source.facts()};
   Census census(summary);
+  std::vector<Error> faults;
   for (const std::string& key : keys) {
     request.signature = key;
-    census.add(source.module(request));
-    summary.signatures.push_back(summarizeSignature(model, request, std::exchange(shapes, {})));
+    try {
+      census.add(source.module(request));
+      summary.signatures.push_back(summarizeSignature(model, request, shapes));
+    } catch (const Error& error) {
+      // Where each signature is imported alone, one that fails need not hide the others.
+      if (!source.importsEachRequest() || !shapes.empty()) throw;
+      faults.push_back(error);
+      summary.signatures.push_back({.signature = {key}, .facts = source.facts(key), .obstacle = error.what()});
+    }
+    shapes = {};
     request.feeds.clear();
   }
+  if (faults.size() == keys.size()) throw Error(faults.front());
   return summary;
 }
 

@@ -168,6 +168,8 @@ public:
     return module;
   }
 
+  Tensor defaultOf(StringRef input) override { return model_.graph().constantAt(input, source_.context()); }
+
   std::vector<Fact> facts(StringRef key) override {
     if (key.empty()) return factsOfFile();
     std::vector<Fact> facts;
@@ -232,7 +234,6 @@ private:
     const auto isFed = [&](const Port& port) {
       return llvm::any_of(request.feeds, [&](const Feed& feed) { return isNamed(port, feed.name); });
     };
-    std::erase_if(cut.inputs, [&](const Port& port) { return port.hasDefault && !isFed(port); });
     if (!request.outputs.empty()) cut.outputs = outputsFor(cut, request.outputs);
 
     graphdef::Cut asked;

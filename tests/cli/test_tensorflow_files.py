@@ -145,6 +145,57 @@ def test_shards_slices_strings_and_the_init_op(tensmith, model):
     assert names.tolist() == [b"", b"long" * 40]
 
 
+def masked_crc32c(data):
+    crc = 0xFFFFFFFF
+    for byte in data:
+        crc ^= byte
+        for _ in range(8):
+            crc = crc >> 1 ^ (0x82F63B78 if crc & 1 else 0)
+    crc ^= 0xFFFFFFFF
+    return (((crc >> 15 | crc << 17) + 0xA282EAD8) & 0xFFFFFFFF).to_bytes(4, "little")
+
+
+def varint(number):
+    return bytes([number]) if number < 128 else bytes([number & 127 | 128]) + varint(number >> 7)
+
+
+def with_snappy(index):
+    """The same table of one block, with that block as Snappy literals."""
+    footer = index[-48:]
+    entries = index[: (footer[0] & 127 | footer[1] << 7) - 5]
+    pieces = [entries[start : start + 60] for start in range(0, len(entries), 60)]
+    packed = varint(len(entries)) + b"".join(bytes([len(piece) - 1 << 2]) + piece for piece in pieces)
+    place = varint(0) + varint(len(packed))
+    places = bytes([0, 1, len(place)]) + b"\xff" + place + bytes([0, 0, 0, 0, 1, 0, 0, 0])
+    blocks = b"".join(block + masked_crc32c(block) for block in (packed + b"\1", places + b"\0"))
+    return blocks + (b"\0\0" + varint(len(packed) + 5) + varint(len(places))).ljust(40, b"\0") + footer[-8:]
+
+
+def test_an_index_may_be_compressed(tensmith):
+    change(tensmith.folder / "ledger/variables/variables.index", with_snappy)
+    np.testing.assert_array_equal(tensmith.outputs("ledger", x=X)[0], X + [10, 20, 30])
+
+
+def test_show_goes_on_past_a_signature_that_cannot_be_read(tensmith):
+    def spoil(data):
+        model = saved_model_pb2.SavedModel.FromString(data)
+        model.meta_graphs[0].signature_def["add"].outputs["total"].name = "absent:0"
+        return model.SerializeToString()
+
+    change(tensmith.folder / "ledger/saved_model.pb", spoil)
+    obstacles = [entry.get("obstacle", "") for entry in tensmith.json("show", "ledger")["signatures"]]
+    assert ["'absent'" in obstacle for obstacle in obstacles] == [False, True, False]
+
+
+def test_an_input_with_a_default_is_optional_and_survives_conversion(tensmith):
+    module = tf.Module()
+    module.twice = tf.function(lambda x=tf.constant([4.0]): {"y": 2 * x}, [tf.TensorSpec([1], name="x")])  # noqa: B008
+    tf.saved_model.save(module, tensmith.folder / "twice", module.twice)
+    assert tensmith.outputs("twice") == [8]
+    tensmith("convert", "twice", "-o", "twice.tflite")
+    assert tensmith.outputs("twice", x=X[0, :1]) == tensmith.outputs("twice.tflite", x=X[0, :1]) == [2]
+
+
 def test_tags_choose_a_graph(tensmith):
     assert [entry["key"] for entry in tensmith.json("show", "sharded", "--tags=gpu,train")["signatures"]] == ["step"]
     assert "choose one of 'serve', 'gpu,train' with --tags" in tensmith.error("show", "sharded", "--tags=train")

@@ -95,6 +95,27 @@ def test_loops(tf_sweep):
         tf_sweep.check(loop, version=[1, 2], function=[function], count=[0, 3])
 
 
+def gradient(rng, form):
+    """TensorFlow differentiates a branch through optionals, and a loop through stacks."""
+
+    def forward(x):
+        if form == "branch":
+            return tf.cond(x[0, 0] > 0, lambda: tf.tanh(x * x), lambda: tf.exp(x) * x)
+        return tf.scan(lambda total, row: tf.tanh(total * row), x)
+
+    def function(x):
+        with tf.GradientTape() as tape:
+            tape.watch(x)
+            y = forward(x)
+        return tape.gradient(y, x)
+
+    return call(function, x=sample(rng, (4, 3)))
+
+
+def test_gradients_of_control_flow(tf_sweep):
+    tf_sweep.check(gradient, form=["branch", "loop"])
+
+
 def array(rng, version, lengths):
     def function(x, lengths, order):
         parts = tf.TensorArray(x.dtype, 3, infer_shape=False, clear_after_read=False).split(x, lengths)

@@ -300,6 +300,7 @@ std::vector<std::pair<std::string, std::string>> SavedModel::concreteFunctions()
     }
   }
   llvm::sort(functions);
+  functions.erase(llvm::unique(functions), functions.end());
   return functions;
 }
 

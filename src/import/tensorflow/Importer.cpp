@@ -147,6 +147,7 @@ void Importer::importEntry(FuncOp function) {
     if (holdsHandles(type))
       fail("output {} ({}) is a {}, which is not a tensor of values", position, mlir::Attribute(names),
            tf::typeName(type));
+    builder.location = source_.front().back().getOperand(position).getLoc();
     // The flow of a TensorArray is a float that means nothing.
     outputs.push_back(output.form.isList() ? builder.real(0) : dereference(builder, output).value());
     attributes.push_back(builder.ir.getDictionaryAttr(builder.ir.getNamedAttr(hub::kNamesAttribute, names)));
@@ -262,8 +263,7 @@ std::optional<Bindings> Importer::lower(hub::Builder& builder, Operation* op, Bi
   const bool hasBodies = !structure_.nestedIn(op).bodies.empty();
   for (auto [index, operand] : llvm::enumerate(operands))
     if (!hasBodies && !takesReference(op, index)) operand = dereference(builder, operand);
-  const auto isList = [](const Binding& operand) { return operand.form.isList(); };
-  if (forwardsOperands(op) || (kind == "StopGradient" && llvm::all_of(operands, isList))) {
+  if (forwardsOperands(op)) {
     if (operands.size() != op->getNumResults())
       fail("it has {} inputs, but {} outputs", operands.size(), op->getNumResults());
     return operands;
@@ -273,6 +273,7 @@ std::optional<Bindings> Importer::lower(hub::Builder& builder, Operation* op, Bi
 
   Node node(this, op, builder.ir, llvm::map_to_vector(operands, std::mem_fn(&Binding::value)));
   if (const SiteRow* row = findSiteRow(kind)) return row->import({node, operands});
+  if (std::optional<Bindings> results = importOnLists({node, operands})) return results;
   const OpRow* row = findRow(kind);
   if (row == nullptr) return std::nullopt;
   for (auto [index, operand, type] : llvm::enumerate(operands, op->getOperandTypes())) {

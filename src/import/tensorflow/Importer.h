@@ -85,6 +85,8 @@ struct SiteRow {
 
 llvm::ArrayRef<SiteRow> controlOps();
 llvm::ArrayRef<SiteRow> listOps();
+/// For the ops on tensors that take lists too; nullopt for any other op, and if it has tensors.
+std::optional<Bindings> importOnLists(Site site);
 llvm::ArrayRef<SiteRow> gradientOps();
 
 /// Null unless one of those families has the op.

@@ -150,6 +150,41 @@ Bindings importElementShape(Site site) {
   return tensors(node.constant(Tensor::ofIntegers(node.resultType(), std::ssize(*shape), *shape)));
 }
 
+//===--- What gradients need ---===//
+
+Bindings importZerosLikeList(Site site) {
+  Binding list = listAt(site, 0);
+  const Value zero = site.node.constant(Tensor(hub::dtypeOf(list.value()), {}));
+  list.values[0] = broadcastTo(site.node, zero, dimensionsOf(site.node, list.value()));
+  return {list};
+}
+
+/// An item that is not set adds nothing.
+Bindings importSumOfLists(Site site) {
+  Binding sum = listAt(site, 0);
+  for (size_t index = 1; index < site.operands.size(); ++index) {
+    const Binding term = listAt(site, index);
+    if (sum.is(Kind::RaggedList) || term.is(Kind::RaggedList)) unsupported("the items of its lists differ in shape");
+    if (sum.is(Kind::BlankList))
+      sum = term;
+    else if (!term.is(Kind::BlankList))
+      sum.values[0] = site.node.map(hub::Fn::Add, {sum.value(), term.value()});
+  }
+  return {sum};
+}
+
+/// An optional is a list of one item. A branch gives one for each value that its gradient needs.
+Bindings importOptional(Site site) {
+  if (site.operands.size() != 1) unsupported("it holds {} tensors, not one", site.operands.size());
+  return {listOfRows({}, insertAxes(site.node, itemAt(site, 0), 0))};
+}
+
+Bindings importOptionalValue(Site site) {
+  Node& node = site.node;
+  if (node.resultCount() != 1 || listAt(site, 0).is(Kind::BlankList)) unsupported("its input does not hold one tensor");
+  return tensors(itemOf(node, listAt(site, 0), node.integer(0)));
+}
+
 //===--- TensorArray ---===//
 
 Bindings importArray(Site site) {
@@ -203,6 +238,10 @@ constexpr SiteRow kRows[] = {
      [](Site s) { return concatenate(s.node, listAt(s, 0), statedShape(s.node, "element_shape")); }},
     {"TensorListConcatV2", [](Site s) { return concatenate(s.node, listAt(s, 0), statedShape(s.node, 1)); }},
 
+    {"OptionalFromValue", importOptional},
+    {"OptionalNone", [](Site s) -> Bindings { return {blankList(s.node, {}, 1)}; }},
+    {"OptionalGetValue", importOptionalValue},
+
     {"TensorArrayV3", importArray},
     {"TensorArrayWriteV3",
      [](Site s) -> Bindings { return {withItem(s.node, flowOf(s), s.node.scalarInput(1), itemAt(s, 2))}; }},
@@ -220,5 +259,14 @@ constexpr SiteRow kRows[] = {
 } // namespace
 
 llvm::ArrayRef<SiteRow> listOps() { return kRows; }
+
+std::optional<Bindings> importOnLists(Site site) {
+  const llvm::StringRef kind = site.node.kind();
+  if (site.operands.empty() || !site.operands.front().form.isList()) return std::nullopt;
+  if (kind == "StopGradient") return Bindings(site.operands);
+  if (tf::typeName(site.node.source()->getOperand(0).getType()) != "variant") return std::nullopt;
+  if (kind == "ZerosLike") return importZerosLikeList(site);
+  return kind == "AddN" ? std::optional(importSumOfLists(site)) : std::nullopt;
+}
 
 } // namespace tensmith::import::flow
