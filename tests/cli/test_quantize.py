@@ -89,6 +89,7 @@ def test_reports_the_sizes_and_the_true_error(tensmith, quantize, scheme, bound,
 
 
 @pytest.mark.parametrize(("scheme", "dtype"), [("int8", "int8"), ("int8", "uint8"), ("int16x8", "int16")])
+@pytest.mark.slow
 def test_integer_inputs_and_outputs(tensmith, quantize, scheme, dtype):
     tensmith(*quantize("--input-type", dtype, "--output-type", dtype, scheme=scheme))
     source, result = ports(tensmith)
@@ -111,6 +112,7 @@ def test_ranges_can_stand_in_for_samples(tensmith, quantize):
 @pytest.mark.parametrize(
     ("pattern", "kept"), [("body", ["body/dense", "body/act"]), ("h*/dense", ["head/dense"]), ("Tanh", ["body/act"])]
 )
+@pytest.mark.slow
 def test_keeps_named_layers_in_float(tensmith, quantize, pattern, kept):
     assert re.findall(r"--keep-float names it +(\S+)", tensmith(*quantize("--keep-float", pattern))) == kept
     assert relative_error(tensmith.outputs("q.tflite", x=SAMPLES)[0]) < 0.02
@@ -122,6 +124,7 @@ def test_says_why_a_layer_stays_in_float(tensmith, quantize, function, reason):
     assert re.search(f"{function} .*{reason}.* body/act", tensmith(*quantize("--no-verify")))
 
 
+@pytest.mark.slow
 def test_compare_ranks_layers_by_the_error_that_they_add(tensmith, quantize):
     tensmith(*quantize("--range", "body/dense=-40:40"))
     for models in (["q.tflite", "net.mlir"], ["net.mlir", "q.tflite"]):
@@ -131,6 +134,7 @@ def test_compare_ranks_layers_by_the_error_that_they_add(tensmith, quantize):
         assert ranking[0]["relative_rms_error"] > 0.1 > 0.01 > ranking[1]["relative_rms_error"]
 
 
+@pytest.mark.slow
 def test_every_layout_of_the_data_gives_the_same_model(tensmith, quantize):
     folder = tensmith.folder
     np.save(folder / "all.npy", SAMPLES[:, None].astype("float64"))
@@ -145,6 +149,7 @@ def test_every_layout_of_the_data_gives_the_same_model(tensmith, quantize):
     assert len(models) == 1
 
 
+@pytest.mark.slow
 def test_each_input_takes_its_own_data(tensmith, quantize):
     for name, factor in (("a", 1), ("b", 10)):
         (tensmith.folder / "data" / name).mkdir(parents=True)

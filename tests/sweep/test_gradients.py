@@ -384,7 +384,7 @@ def test_weights_of_recurrent_layers(tmp_path, file):
     expected = zip(["x", *weights], tape_gradients(lambda: model(sources[0]), sources, [seed]), strict=True)
     assert faults_of_run(tmp_path, {"arg0": x, "result0_grad": seed, **weights}, list(expected)) == []
     # It would refuse a tape whose length only the interpreter can tell.
-    made = tensmith(tmp_path, "compile", "grad.mlir", "-o", "step")
+    made = tensmith(tmp_path, "compile", "grad.mlir", "-o", "step", "--shape=arg0=2x5x3", "--shape=arg1=2x2")
     assert made.returncode == 0, made.stderr
 
 
