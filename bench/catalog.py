@@ -2,6 +2,17 @@
 
 from dataclasses import dataclass
 
+import numpy as np
+
+from bench.cases import Array
+
+SAMPLES = 8
+
+
+def samples_like(shape: tuple[int, ...], seed: int = 0) -> Array:
+    """Inputs for a network whose batches have that shape. Those of seed 0 are what it is calibrated on."""
+    return np.random.default_rng(seed).random((SAMPLES, *shape[1:]), np.float32) * 2 - 1
+
 
 @dataclass(frozen=True)
 class Network:

@@ -17,10 +17,8 @@ import numpy as np
 import tensorflow as tf
 
 from bench.cases import KERAS_FILE, SAVED_MODEL, Array
-from bench.catalog import NETWORKS, Network
+from bench.catalog import NETWORKS, SAMPLES, Network, samples_like
 from bench.networks import ARCHITECTURES
-
-SAMPLES = 8
 
 
 def calibrate_normalisation(model: keras.Model, samples: Array) -> None:
@@ -86,7 +84,7 @@ def build(network: Network) -> tuple[keras.Model, Array]:
     keras.backend.clear_session()
     keras.utils.set_random_seed(0)
     model = ARCHITECTURES[network.name]()
-    samples = np.random.default_rng(0).random((SAMPLES, *model.input_shape[1:]), np.float32) * 2 - 1
+    samples = samples_like(model.input_shape)
     calibrate_normalisation(model, samples)
     return model, samples
 

@@ -60,8 +60,7 @@ class Rows {
 public:
   Rows(Lowering& lowering, hub::ScatterNdOp op)
       : lowering_(lowering), shape_(import::dimensionsOf(lowering, op.getInput())) {
-    const int64_t depth = hub::shapeOf(op.getIndices()).back();
-    if (depth == kFree) unsupported("the length of its indices is free");
+    const int64_t depth = std::ssize(shape_) - (hub::rankOf(op.getUpdates()) - (hub::rankOf(op.getIndices()) - 1));
     const llvm::ArrayRef<Size> sizes(shape_);
     const Size width = import::product(sizes.drop_front(depth));
     const Sizes lists = import::dimensionsOf(lowering, op.getIndices());
