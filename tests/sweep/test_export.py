@@ -151,5 +151,10 @@ def test_layers(export, runtime):
         (pool, {"kind": pools, "axes": [1, 2, 3], "padding": paddings}),
         (padded_pool, {"kind": pools}),
         (product, {"shapes": products[:1], "dtype": ["float32", "int32"]}),
-        (lambda rng: call("BatchMatMulV2", x=sample(rng, products[1][0]), y=sample(rng, products[1][1]), adj_y=True, fixed=True), {}),
+        (
+            lambda rng: call(
+                "BatchMatMulV2", x=sample(rng, products[1][0]), y=sample(rng, products[1][1]), adj_y=True, fixed=True
+            ),
+            {},
+        ),
     )

@@ -85,7 +85,8 @@ std::optional<Border> borderOf(hub::PadOp op) {
   const DType type = hub::dtypeOf(op.getResult());
   // A double holds every value of these types.
   const bool isExact = isFloat(type) || (isInteger(type) && sizeOf(type) < 8);
-  if (!amounts || !keepsElements(op) || op.getMode() != hub::PadMode::Constant || !isExact) return std::nullopt;
+  if (!amounts || !freeLayoutOf<hub::PadOp>(op) || op.getMode() != hub::PadMode::Constant || !isExact)
+    return std::nullopt;
   if (!op.getValue()) return Border{hub::entriesOf(amounts), storedZero(op)};
   const Tensor value = hub::constantOf(op.getValue());
   if (!value || hub::elementTypeOf(op.getValue()) != hub::elementTypeOf(op)) return std::nullopt;

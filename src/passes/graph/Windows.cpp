@@ -22,8 +22,10 @@ struct PaddedWindow {
 template <class Op>
 std::optional<PaddedWindow> paddedWindow(Op op) {
   auto pad = op.getInput().template getDefiningOp<hub::PadOp>();
-  const std::optional<Border> border = pad && hasStaticShapes(op) ? borderOf(pad) : std::nullopt;
-  if (!border || elementCount(hub::shapeOf(pad.getInput())) == 0) return std::nullopt;
+  const std::optional<Border> border =
+      pad && hub::hasRank(op) && isStatic(hub::shapeOf(op).drop_front()) ? borderOf(pad) : std::nullopt;
+  if (!border || !isStatic(hub::shapeOf(pad).drop_front()) || llvm::is_contained(hub::shapeOf(pad.getInput()), 0))
+    return std::nullopt;
   const ShapeRef amounts = border->amounts;
   if (amounts.take_front(2) != ShapeRef{0, 0} || amounts.take_back(2) != ShapeRef{0, 0}) return std::nullopt;
   hub::Window window = hub::windowOf(op);
@@ -99,6 +101,29 @@ bool mergesBlocks(ShapeRef blocked, ShapeRef merged, size_t axes) {
          blocked.take_back(axes + 1) == merged.drop_front();
 }
 
+/// TensorFlow convolves a sequence as an image of one row. Null unless `drop` makes such a result a sequence again.
+Value withoutRowAxis(hub::ReshapeOp drop, Builder& builder) {
+  const auto isRowOf = [](Value image, Value sequence) {
+    if (!isSpellable(image) || hub::rankOf(image) != 4 || !hub::hasRank(sequence)) return false;
+    const ShapeRef shape = hub::shapeOf(image);
+    return shape[1] == 1 && hub::shapeOf(sequence) == ShapeRef{shape[0], shape[2], shape[3]};
+  };
+  auto conv = drop.getInput().getDefiningOp<hub::ConvOp>();
+  auto add = conv ? conv.getInput().getDefiningOp<hub::ReshapeOp>() : hub::ReshapeOp();
+  auto merge = add ? add.getInput().getDefiningOp<hub::ReshapeOp>() : hub::ReshapeOp();
+  if (!merge || !merge.getInput().getDefiningOp<hub::TransposeOp>() || !conv->hasOneUse() ||
+      hub::hasQuantizedTypes(conv) || !isRowOf(conv, drop) || !isRowOf(add, merge) ||
+      !hub::hasStaticShape(conv.getFilter()) || hub::shapeOf(conv.getFilter())[1] != 1)
+    return {};
+  const hub::Window window = hub::windowOf(conv);
+  if (window[0].before != 0 || window[1].before == kFree) return {};
+  const ShapeRef taps = hub::shapeOf(conv.getFilter());
+  const hub::WindowAxis& along = window[1];
+  return builder.conv(merge, builder.reshape(conv.getFilter(), {taps[0], taps[2], taps[3]}), conv.getBias(),
+                      {{along.stride}, {along.dilation}, hub::Padding::Explicit, {along.before, along.after}},
+                      conv.getGroups(), hub::elementTypeOf(conv), conv.getInputZeroPoint());
+}
+
 /// `last` is the transpose of a batch-to-space.
 Value dilate(hub::TransposeOp last, Builder& builder) {
   auto split = freeLayoutOf<hub::ReshapeOp>(last.getInput());
@@ -146,6 +171,9 @@ void foldPadding(mlir::ModuleOp module, const Options&) {
   rewriteEach<hub::PoolOp>(module, [](hub::PoolOp op, Builder& builder) { return absorbPad(op, builder); });
 }
 
-void recognizeDilation(mlir::ModuleOp module, const Options&) { rewriteEach<hub::TransposeOp>(module, dilate); }
+void recognizeDilation(mlir::ModuleOp module, const Options&) {
+  rewriteEach<hub::ReshapeOp>(module, withoutRowAxis);
+  rewriteEach<hub::TransposeOp>(module, dilate);
+}
 
 } // namespace tensmith::passes
