@@ -1,4 +1,4 @@
-"""The convert and tflite_convert commands, and the files that they write in TFLite's and TFLite Micro's interpreters."""
+"""convert and tflite_convert, and their files in the interpreters of TFLite and TFLite Micro."""
 
 import io
 import zipfile
