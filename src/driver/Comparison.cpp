@@ -111,8 +111,9 @@ Difference differenceOf(const Tensor& first, const std::optional<Quantization>& 
     return difference;
   }
   const Tensor lefts = partsOf(first), rights = partsOf(second);
-  difference.discrete =
-      !isFloat(lefts.type()) && first.type() == second.type() && firstQuantization == secondQuantization;
+  // A format without quantised types, such as StableHLO, gives the stored integers.
+  difference.discrete = !isFloat(lefts.type()) && first.type() == second.type() &&
+                        (firstQuantization == secondQuantization || !firstQuantization || !secondQuantization);
   for (int64_t index = 0; index < lefts.count(); ++index) {
     const double a = realOf(lefts, index, difference.discrete ? std::nullopt : firstQuantization);
     const double b = realOf(rights, index, difference.discrete ? std::nullopt : secondQuantization);

@@ -71,26 +71,40 @@ def count_up(x):
 # These take floats [5, 6] and integers [5, 6] from -9 to 9.
 GENERAL = {
     "divide": lambda x, n: (lax.div(n, n[::-1]), lax.rem(n, n[::-1]), n // 4, n % 4),
-    "shift": lambda x, n: (n << n * 4, n >> n * 4, lax.shift_right_logical(n, n * 4), lax.clz(n), lax.population_count(n)),
+    "shift": lambda x, n: (
+        n << n * 4,
+        n >> n * 4,
+        lax.shift_right_logical(n, n * 4),
+        lax.clz(n),
+        lax.population_count(n),
+    ),
     "narrow_dot": lambda x, n: lax.dot(n.astype(np.int8) * 9, n.T.astype(np.int8), preferred_element_type=np.int32),
     "special": lambda x, n: (lax.erf(x), lax.lgamma(x), jnp.arctan(x), jnp.cbrt(x), jnp.isfinite(x / n), jnp.sign(x)),
     "precision": lambda x, n: lax.reduce_precision(x * 1e4 ** n.astype(np.float32), 5, 7),
     "bitcast": lambda x, n: lax.bitcast_convert_type(x, np.uint8),
-    "sort": lambda x, n: lax.sort((n, x), 0, num_keys=1) + (jnp.sort(x / n), jnp.argsort(-jnp.abs(n).ravel())),
+    "sort": lambda x, n: (lax.sort((n, x), 0, num_keys=1), jnp.sort(x / n), jnp.argsort(-jnp.abs(n).ravel())),
     "top_k": lambda x, n: lax.top_k(x, 3) + lax.top_k(n, 2),
     "slices": lambda x, n: (lax.dynamic_slice(x, n[0, :2], (2, 3)), lax.dynamic_update_slice(x, x[:2, :2], n[1, :2])),
     "windows": lambda x, n: jax.vmap(lambda i: lax.dynamic_slice(x, i, (2, 3)))(n[:, :2]),
     "rows": lambda x, n: jax.vmap(lambda row, i: lax.dynamic_slice(row, i, (2,)))(x, n[:, :1]),
-    "scatter": lambda x, n: (x.at[n[0], n[1]].max(x[0]), x.at[n[2]].apply(jnp.tanh), jax.vmap(lambda r, i: r.at[i].mul(3))(x, n)),
+    "scatter": lambda x, n: (
+        x.at[n[0], n[1]].max(x[0]),
+        x.at[n[2]].apply(jnp.tanh),
+        jax.vmap(lambda r, i: r.at[i].mul(3))(x, n),
+    ),
     "reduce": lambda x, n: lax.reduce((x, n), (np.float32(0), np.int32(-99)), pairs, (0,)),
     "running": lambda x, n: (lax.cummax(x, 1), lax.cumlogsumexp(x, 0)),
     "switch": lambda x, n: [lax.switch(n[0, i], [jnp.sin, jnp.cos, jnp.square], x) for i in range(3)],
     "loop": lambda x, n: count_up(x),
-    "composite": lambda x, n: lax.composite(lambda y, scale: y * 2, "example.double")(lax.optimization_barrier(x), scale=2),
-    "batch_groups": lambda x, n: jax.grad(lambda w: conv(x.reshape(1, 5, 3, 2), w, feature_group_count=2).var())(normal(2, 2, 1, 4)),
+    "composite": lambda x, n: lax.composite(lambda y, scale: y * 2, "example.double")(
+        lax.optimization_barrier(x), scale=2
+    ),
+    "batch_groups": lambda x, n: jax.grad(lambda w: conv(x.reshape(1, 5, 3, 2), w, feature_group_count=2).var())(
+        normal(2, 2, 1, 4)
+    ),
     "fourier": lambda x, n: (jnp.fft.irfft(jnp.fft.rfft(x) * 1j, 6), jnp.abs(jnp.fft.ifft2(jnp.fft.fft(x)))),
     "random": lambda x, n: jax.random.uniform(jax.random.key(n[0, 0]), (7,)),
-}  # fmt: skip
+}
 
 
 def together(group):

@@ -35,6 +35,19 @@ def test_state_and_signatures_survive(tensmith):
     assert np.array_equal(tensmith.outputs("out.mlir", "--signature=append", "--repeat=2", arg0=X[:1]), [[-1, 1, 1]])
 
 
+def test_quantised_tensors_become_their_integers(tensmith):
+    text = """!x = tensor<1x4x!quant.uniform<i8:f32, 0.05:3>>
+    !y = tensor<1x4x!quant.uniform<i8:f32, 0.00390625:-128>>
+    func.func @main(%x: !x) -> !y {
+      %0 = hub.softmax %x {beta = 1.0 : f32} : (!x) -> !y
+      return %0 : !y
+    }"""
+    model, x = tensmith.write("softmax.mlir", text), np.int8([[-20, 0, 7, 40]])
+    tensmith("convert", model, "-o", "out.mlir", "--to=stablehlo")
+    assert "quant" not in (tensmith.folder / "out.mlir").read_text()
+    assert np.array_equal(tensmith.outputs("out.mlir", arg0=x), tensmith.outputs(model, arg0=x))
+
+
 def test_a_tuple_is_its_tensors(tensmith):
     text = """!t = tuple<tensor<2xf32>, tuple<tensor<2xf32>>>
     func.func @main(%x: !t, %token: !mhlo.token) -> tuple<tuple<tensor<2xf32>>> {
@@ -102,7 +115,7 @@ def test_an_op_without_a_form_is_named(tensmith):
 
 def test_unreadable_bytecode_tells_how_to_export_text(tensmith):
     text = module(
-        '%0 = "tf.XlaCallModule"(%x) <{module = "ML\\EFR\\0DStableHLO_v9\\00", version = 9, Sout = [#tf_type.shape<2>]}>'
+        '%0 = "tf.XlaCallModule"(%x) <{module = "ML\\EFR\\0DStableHLO_v9\\00", version = 9, Sout = []}>'
         " : (tensor<2xf32>) -> tensor<2xf32>"
     )
     assert ".mlir_module()" in tensmith.error("run", tensmith.write("call.mlir", text), "--output-dir=out", arg0=X)

@@ -54,10 +54,9 @@ void carryAllState(mlir::ModuleOp module, const passes::Options& options) {
 /// The arguments with an initial value are carried by as many of the last results.
 void pairState(FuncOp function) {
   unsigned result = function.getNumResults();
-  for (unsigned index = function.getNumArguments();
-       index-- > 0 && function.getArgAttr(index, hlo::kInitialValueAttribute);)
-    function.setArgAttr(index, hub::kCarriedAttribute,
-                        mlir::Builder(function.getContext()).getI64IntegerAttr(--result));
+  for (const unsigned index : llvm::reverse(llvm::seq(function.getNumArguments())))
+    if (function.getArgAttr(index, hlo::kInitialValueAttribute))
+      function.setArgAttr(index, hub::kCarriedAttribute, mlir::Builder(function).getI64IntegerAttr(--result));
 }
 
 void dropChecks(mlir::ModuleOp module, std::vector<std::string>& warnings) {

@@ -186,8 +186,7 @@ Values reduce(Node& node, Regions regions) {
   llvm::append_range(shape, rest);
   const Values rows = each(inputs, [&](Value input) { return reshapeTo(node, permute(node, input, order), shape); });
   if (shape[0].number() > 0) return startingFrom(node, combiner, foldInPairs(node, combiner, rows));
-  const Values initial =
-      each(initialValues(node, combiner), [&](Value value) { return broadcastTo(node, value, rest); });
+  Values initial = each(initialValues(node, combiner), [&](Value value) { return broadcastTo(node, value, rest); });
   if (shape[0].known()) return initial;
   return loopOver(node, shape[0], initial, [&](Value index, ValueRange totals) {
     return combiner(totals, each(rows, [&](Value value) { return gather(node, value, index); }));
