@@ -31,7 +31,7 @@ def fake_quant(rng, kind, gradient, bits, narrow, limits, known):
 
 def round_trip(rng, version, dtype, bits, signed, given, narrow, axis):
     arguments = {"input": sample(rng, (2, 3, 7), dtype), "signed_input": signed, "range_given": given, "num_bits": bits}
-    if version == "V2" and axis != -1:
+    if version in ("V2", "V4") and axis != -1 and given:
         return None
     limits = (-1.3, 0.9) if signed else (0, 1.1)
     if version == "":
@@ -64,7 +64,9 @@ def round_trip(rng, version, dtype, bits, signed, given, narrow, axis):
 def test_fake_quantisation(tf_sweep):
     kinds = ["Args", "Vars", "VarsPerChannel"]
     options = {"signed": BOTH, "given": BOTH, "narrow": BOTH, "axis": [-1, 1]}
+    usual = {"bits": [8], "narrow": [False], "limits": RANGES[:1], "known": [True]}
     tf_sweep.check_all(
+        *[(fake_quant, {"kind": [kind], "gradient": BOTH, **usual}) for kind in kinds],
         (
             fake_quant,
             {
@@ -161,10 +163,8 @@ def layer(rng, op, limits):
 
     def real_sum(**given):
         """TensorFlow's kernels round the 32-bit sum in several ways, all far below a step of the terms."""
-        return tf.raw_ops.Dequantize(
-            **dict(zip(("input", "min_range", "max_range"), getattr(tf.raw_ops, op)(**given), strict=True)),
-            mode="SCALED",
-        )
+        total, low, high = getattr(tf.raw_ops, op)(**given)
+        return tf.raw_ops.Dequantize(input=total, min_range=low, max_range=high, mode="SCALED"), low, high
 
     return call(real_sum, tolerance=1e-3, **arguments)
 

@@ -31,7 +31,7 @@ struct Range {
   Expression scale() const { return select(equal(width(), 0), 0, stepsOf(type) / wide(width())); }
 
   /// The integer that stands for a real number, even if the type lacks it.
-  Expression levelOf(double real) const {
+  Expression levelOf(const Expression::Operand& real) const {
     return (rounded(scale() * real) - rounded(scale() * wide(low)) + leastOf(type)).cast(DType::I32);
   }
 
@@ -220,14 +220,20 @@ void importMul(Node& node) {
   setWithRange(node, factors.lhs * factors.rhs, factors.range());
 }
 
-/// The result's range is symmetric, and far wider than those of the terms.
+/// The result's range is symmetric, and wider than those of the terms by `Headroom` bits. With `WholeSteps`, a step of
+/// a term is a whole number of the result's.
+template <int Headroom, bool WholeSteps>
 void importAdd(Node& node) {
   const Range lhs = rangeOf(node, 0, 2);
   const Range rhs = rangeOf(node, 1, 4);
-  const Expression reach = maximum(maximum(lhs.high, -lhs.low), maximum(rhs.high, -rhs.low)) * (1 << 17);
+  const Expression reach = maximum(maximum(lhs.high, -lhs.low), maximum(rhs.high, -rhs.low)) * (1 << Headroom);
   const Range sum{-reach, reach, node.resultType()};
-  setWithRange(node, sum.quantize(lhs.dequantize(node.operand(0))) + sum.quantize(rhs.dequantize(node.operand(1))),
-               sum);
+  const auto term = [&](const Range& range, const Expression& integers) {
+    if (!WholeSteps) return sum.quantize(range.dequantize(integers));
+    const auto level = [&](int integer) { return sum.levelOf(wide(range.dequantize({node, node.integer(integer)}))); };
+    return level(0) + integers.cast(DType::I32) * (level(1) - level(0));
+  };
+  setWithRange(node, term(lhs, node.operand(0)) + term(rhs, node.operand(1)), sum);
 }
 
 template <bool UpToSix>
@@ -262,9 +268,9 @@ constexpr OpRow kRows[] = {
     {"Dequantize", importDequantize},
     {"QuantizeDownAndShrinkRange", importShrinkRange},
     {"QuantizeV2", importQuantize},
-    {"QuantizedAdd", importAdd},
+    {"QuantizedAdd", importAdd<14, true>},
     {"QuantizedAvgPool", importPool<Reduce::Sum>},
-    {"QuantizedBiasAdd", importAdd},
+    {"QuantizedBiasAdd", importAdd<17, false>},
     {"QuantizedConcat", importConcat},
     {"QuantizedConv2D", importConv},
     {"QuantizedMatMul", importMatMul},
