@@ -87,9 +87,10 @@ double incompleteGamma(Wide a, Wide x, bool upper) {
 Wide positiveZeta(Wide s, Wide q) {
   Wide sum = 0;
   Wide term = std::pow(q, -s);
-  for (; q < 2 * s + kAsymptotic; term = std::pow(++q, -s)) {
+  while (q < 2 * s + kAsymptotic) {
     if (!(term * (1 + q / (s - 1)) > sum * kNegligible)) return sum;
     sum += term;
+    term = std::pow(++q, -s);
   }
   sum += std::pow(q, 1 - s) / (s - 1) + term / 2;
   term *= s / (2 * q);

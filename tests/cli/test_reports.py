@@ -114,8 +114,9 @@ def test_compare_a_float_model_with_a_quantised_one(tensmith):
 
 def test_ops(tensmith):
     names = tensmith("ops").splitlines()
-    assert {"CONV_2D", "Convolution2DTransposeBias"} <= set(names)
-    assert tensmith.json("ops") == {"tflite": names}
+    assert {"CONV_2D", "Convolution2DTransposeBias", "tf.Conv2D", "tf.While"} <= set(names)
+    listed = tensmith.json("ops")
+    assert listed["tflite"] + [f"tf.{name}" for name in listed["tensorflow"]] == names
 
 
 def test_opt_writes_a_model_that_runs(tensmith):

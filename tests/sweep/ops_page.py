@@ -33,11 +33,10 @@ class Collector(Sweep):
         self.cases += [case for family, grid in families for case in self._cases(family, grid)]
 
 
-def swept_cases():
-    collector = Collector(HERE, full=False, seed=0, only="")
+def swept_cases(collector, fixture):
     for path in sorted(HERE.glob("test_*.py")):
         for name, test in vars(importlib.import_module(path.stem)).items():
-            if name.startswith("test_") and list(inspect.signature(test).parameters) == ["sweep"]:
+            if name.startswith("test_") and list(inspect.signature(test).parameters) == [fixture]:
                 test(collector)
     return collector.cases
 
@@ -62,7 +61,7 @@ def classify():
     """The supported ops that are compiled, those that are interpreted, and those that no case has."""
     supported = report("ops")["tflite"]
     cases = {}
-    for case in swept_cases():
+    for case in swept_cases(Collector(HERE, full=False, seed=0, only=""), "sweep"):
         for code in {op.code for op in case.ops}:
             cases.setdefault(code, []).append(case)
 

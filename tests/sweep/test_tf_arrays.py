@@ -190,7 +190,7 @@ def test_strided_slices(tf_sweep):
 
 
 def gathered(rng, dtype, index_type, axis, batch):
-    indices = fed(rng.integers(0, 3, (3, 4)[:batch] + (2, 2)), index_type)
+    indices = fed(rng.integers(0, 3, (*(3, 4)[:batch], 2, 2)), index_type)
     x = sample(rng, (3, 4, 5, 3), dtype)
     if axis is None:
         return call("Gather", params=x, indices=indices)

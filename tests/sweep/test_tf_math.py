@@ -103,7 +103,7 @@ def bits(rng, op, dtype):
 def test_functions_of_one_number(tf_sweep):
     tf_sweep.check_all(
         (unary, {"op": SMOOTH + EXACT, "dtype": NUMBERS, "shape": SHAPES}),
-        (unary, {"op": SMOOTH + ["Sign"], "dtype": ["complex64"], "shape": [(37,)]}),
+        (unary, {"op": [*SMOOTH, "Sign"], "dtype": ["complex64"], "shape": [(37,)]}),
         (unary_at_the_edges, {"op": SMOOTH + EXACT, "dtype": ["float32", "float64"]}),
         (parts_of_complex, {"op": ["Angle", "Complex", "ComplexAbs", "Conj", "Imag", "Real"], "dtype": COMPLEX}),
         (bits, {"op": ["Invert", "LogicalNot", "PopulationCount"], "dtype": INTEGERS}),

@@ -8,7 +8,6 @@ namespace tensmith::import::flow {
 namespace {
 
 using hub::Fn;
-using mlir::Value;
 
 template <Fn Function>
 void elementwise(Node& node) {

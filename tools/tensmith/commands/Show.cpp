@@ -146,9 +146,12 @@ void show(const ShowArguments& arguments) {
 }
 
 void listOps(const Arguments& arguments) {
-  const std::vector<std::string> names = import::supportedTfliteOps();
-  if (arguments.json) return printJson(json::Object{{"tflite", jsonList(names, jsonText)}});
-  for (const std::string& name : names) printLine("{}", name);
+  const std::vector<std::string> lite = import::supportedTfliteOps();
+  const std::vector<std::string> flow = import::supportedTensorflowOps();
+  if (arguments.json)
+    return printJson(json::Object{{"tflite", jsonList(lite, jsonText)}, {"tensorflow", jsonList(flow, jsonText)}});
+  for (const std::string& name : lite) printLine("{}", name);
+  for (const std::string& name : flow) printLine("tf.{}", name);
 }
 
 } // namespace
