@@ -73,7 +73,7 @@ private:
     if (!source_.importsEachRequest() &&
         !(request.signature.empty() && request.outputs.empty() && request.feeds.empty()))
       Signature::of(passes::entryOf(source_.select(request)->get())).statedShapes(request.feeds);
-    const HeldModule edge = source_.edge(request);
+    HeldModule edge = source_.edge(request);
     std::vector<std::string> warnings;
     if (!dialect_.adapt(edge->get(), {source_, options_, warnings, {}, format_.hasSignatures})) return nullptr;
     llvm::append_range(report_.warnings, warnings);
@@ -168,7 +168,7 @@ HeldModule prepare(Model& model, llvm::ArrayRef<Request> requests, exporter::Kee
     entries.push_back({module, Signature::of(passes::entryOf(module)).statedShapes(request.feeds)});
     llvm::append_range(state, passes::initialState(module, {.rounding = options.rounding}));
   }
-  const HeldModule prepared = source.hold(exporter::gather(entries, state));
+  HeldModule prepared = source.hold(exporter::gather(entries, state));
   selected.clear();
   state.clear();
   exporter::optimize(prepared->get(), keeps, options);
