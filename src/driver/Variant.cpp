@@ -59,7 +59,7 @@ Variant::Variant(Compiler& compiler, HeldModule module, std::vector<size_t> vari
       // From here on the function is only a name to call, and its constants can go.
       function.front().clear();
     } else {
-      const HeldModule cluster = compiler.source().hold(passes::extract(function));
+      HeldModule cluster = compiler.source().hold(passes::extract(function));
       deferred_[function] = std::make_unique<Variants>(
           compiler, Variants::Origin{.module = [cluster](llvm::ArrayRef<passes::Input>) { return cluster; },
                                      .decidingInputs = passes::shapeDecidingInputs(passes::entryOf(cluster->get())),

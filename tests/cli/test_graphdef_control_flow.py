@@ -113,10 +113,11 @@ def assert_same(runs, expected):
             np.testing.assert_allclose(got, want, rtol=1e-5, atol=1e-5, strict=True)
 
 
-@pytest.mark.parametrize(
-    ("program", "form"), [(program, "frames") for program in PROGRAMS] + [(cases, "functions"), (arrays, "functions")]
-)
-def test_control_flow(tensmith, tf, program, form):
+@pytest.mark.parametrize("form", ["frames", "functions"])
+@pytest.mark.parametrize("program", PROGRAMS)
+def test_control_flow(tensmith, tf, program, form, pytestconfig):
+    if form == "functions" and program not in (cases, arrays) and not pytestconfig.getoption("--full-sweep", False):
+        pytest.skip("runs with --full-sweep")
     graph_def, names = build(tf, program, form == "frames")
     expected = session_results(tf, graph_def, names)
     (tensmith.folder / "model.pb").write_bytes(graph_def.SerializeToString())

@@ -1,6 +1,5 @@
 """SavedModels and graphs as users have them: signatures, state, feeds, checkpoints, assets and damage."""
 
-import os
 import shutil
 
 import keras
@@ -14,13 +13,14 @@ pytestmark = pytest.mark.slow
 v1 = tf.compat.v1
 X = np.array([[1, -2, 3], [0.5, 4, -1]], np.float32)
 WEIGHTS = np.arange(900, dtype=np.float32).reshape(300, 3) / 100
+TOTAL = np.array([10, 20, 30], np.float32)
 DATA = "variables/variables.data-00000-of-00001"
 
 
 class Ledger(tf.Module):
     def __init__(self, vocabulary):
         self.weights = tf.Variable(WEIGHTS, name="weights")
-        self.total = tf.Variable([10.0, 20, 30], name="total")
+        self.total = tf.Variable(TOTAL, name="total")
         lines = tf.lookup.TextFileIndex
         self.table = tf.lookup.StaticHashTable(
             tf.lookup.TextFileInitializer(vocabulary, tf.string, lines.WHOLE_LINE, tf.int64, lines.LINE_NUMBER), -1
@@ -113,9 +113,9 @@ def graph(tensmith, build):
 def test_signatures_freeze_what_none_writes_and_keep_the_rest_as_state(tensmith, engine):
     shifted, y = tensmith.outputs("ledger", engine, x=X)
     np.testing.assert_allclose(y, np.maximum(X @ WEIGHTS.T, 0), rtol=1e-5)
-    np.testing.assert_array_equal(shifted, X + [10, 20, 30])
+    np.testing.assert_array_equal(shifted, X + TOTAL)
     (total,) = tensmith.outputs("ledger", engine, "--signature=add", "--repeat=3", x=X)
-    np.testing.assert_array_equal(total, 3 * X.sum(0) + [10, 20, 30])
+    np.testing.assert_array_equal(total, 3 * X.sum(0) + TOTAL)
     for signature in ("serving_default", "add"):
         assert [port["name"] for port in tensmith.json("show", "ledger", "--signature", signature)["variables"]] == [
             "total"
@@ -173,7 +173,7 @@ def with_snappy(index):
 
 def test_an_index_may_be_compressed(tensmith):
     change(tensmith.folder / "ledger/variables/variables.index", with_snappy)
-    np.testing.assert_array_equal(tensmith.outputs("ledger", x=X)[0], X + [10, 20, 30])
+    np.testing.assert_array_equal(tensmith.outputs("ledger", x=X)[0], X + TOTAL)
 
 
 def test_show_goes_on_past_a_signature_that_cannot_be_read(tensmith):
@@ -254,7 +254,7 @@ def test_assets_stay_within_the_folder(tensmith):
     asset = tensmith.folder / "ledger/assets/words.txt"
     asset.unlink()
     assert "the asset 'ledger/assets/words.txt' is missing" in tensmith.error(*arguments, words=np.array([b"one"]))
-    os.symlink("../../words.txt", asset)
+    asset.symlink_to("../../words.txt")
     assert "leads out of the model's folder" in tensmith.error(*arguments, words=np.array([b"one"]))
 
     def rename(data):
@@ -307,7 +307,7 @@ def test_text_keeps_every_signature_with_its_state(tensmith):
     assert [entry["key"] for entry in signatures] == ["serving_default", "add", "look_up"]
     assert signatures[0]["inputs"][0]["shape"] == [2, 3]
     (total,) = tensmith.outputs("ledger.mlir", "--signature=add", "--repeat=2", x=X)
-    np.testing.assert_array_equal(total, 2 * X.sum(0) + [10, 20, 30])
+    np.testing.assert_array_equal(total, 2 * X.sum(0) + TOTAL)
 
 
 def run_in_tensorflow(path, feeds, fetch):
@@ -318,9 +318,7 @@ def run_in_tensorflow(path, feeds, fetch):
 
 def test_a_graphdef_of_a_saved_model_is_frozen(tensmith):
     tensmith("convert", "ledger", "-o", "ledger.pb")
-    np.testing.assert_array_equal(
-        run_in_tensorflow(tensmith.folder / "ledger.pb", {"x": X}, "shifted"), X + [10, 20, 30]
-    )
+    np.testing.assert_array_equal(run_in_tensorflow(tensmith.folder / "ledger.pb", {"x": X}, "shifted"), X + TOTAL)
     tensmith("convert", "sharded", "-o", "sharded.pb")
     out = run_in_tensorflow(tensmith.folder / "sharded.pb", {"in": X}, "out")
     np.testing.assert_allclose(out, np.load(tensmith.folder / "expected.npy"), atol=1e-4)

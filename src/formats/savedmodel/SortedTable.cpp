@@ -58,11 +58,11 @@ private:
     spend(size);
     if (compression[0] == 0) return stored.str();
     size_t length = 0;
-    if (compression[0] != 1 || snappy_uncompressed_length(stored.data(), size, &length) != SNAPPY_OK)
+    if (compression[0] != 1 || snappy_uncompressed_length(stored.data(), stored.size(), &length) != SNAPPY_OK)
       fail("the block at byte {} has an unknown compression", offset);
     spend(length);
     std::string block(length, '\0');
-    if (snappy_uncompress(stored.data(), size, block.data(), &length) != SNAPPY_OK)
+    if (snappy_uncompress(stored.data(), stored.size(), block.data(), &length) != SNAPPY_OK)
       fail("the block at byte {} is not valid Snappy", offset);
     return block;
   }

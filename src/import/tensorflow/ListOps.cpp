@@ -57,7 +57,7 @@ Form formFor(const std::optional<Sizes>& stated) {
 
 /// A new list. It is laid out at once if the shape of its items is known.
 Binding reserve(Node& node, const Form& form, const Size& length, DType type) {
-  const Binding blank = blankList(node, form, length);
+  Binding blank = blankList(node, form, length);
   if (!form.itemShape || !isStatic(*form.itemShape)) return blank;
   return listOfZeros(node, blank, type, Sizes(form.itemShape->begin(), form.itemShape->end()));
 }

@@ -182,7 +182,7 @@ Binding withItem(hub::Builder& builder, Binding list, Value index, Value item) {
 Binding withRows(hub::Builder& builder, Binding list, Value indices, Value rows) {
   if (list.form.grows)
     list = resized(builder, list, larger(builder, lengthOf(builder, list), largestOf(builder, indices) + 1));
-  const Binding added = admit(builder, list, rows);
+  Binding added = admit(builder, list, rows);
   const int64_t length = hub::shapeOf(list.value()).front();
   if (const Tensor known = evaluateKnown(indices); known && known.count() == length &&
                                                    hub::shapeOf(rows).front() == length &&
