@@ -24,11 +24,6 @@ Sizes pick(llvm::ArrayRef<Size> from, ShapeRef positions) {
   return llvm::map_to_vector<6>(positions, [&](int64_t position) { return from[position]; });
 }
 
-Size atLeastZero(hub::Builder& builder, const Size& size) {
-  if (size.known()) return std::max<int64_t>(size.number(), 0);
-  return {builder, builder.map(Fn::Maximum, {size.vector(builder), builder.integer(0, DType::I64)})};
-}
-
 Value scalarOf(hub::Builder& builder, const Size& size) {
   return size.known() ? builder.integer(size.number(), DType::I64) : builder.reshape(size.vector(builder), {});
 }
@@ -163,8 +158,8 @@ Value padGeneral(hub::Builder& builder, Value input, Value value, llvm::ArrayRef
       input = reshapeTo(builder, spread, shape);
       after = after - interior[axis];
     }
-    amounts.append({atLeastZero(builder, low[axis]), atLeastZero(builder, after)});
-    begin.push_back(atLeastZero(builder, 0 - low[axis]));
+    amounts.append({larger(low[axis], 0), larger(after, 0)});
+    begin.push_back(larger(0 - low[axis], 0));
     const Size size = low[axis] + shape[axis] + after;
     if (size.known() && size.number() < 0) fail("the padding leaves axis {} with the size {}", axis, size.number());
     end.push_back(after.number() >= 0 ? Size(kPastEnd) : begin.back() + size);

@@ -104,7 +104,7 @@ std::vector<Sizes> alignedDimensions(Lowering& lowering, hub::MapOp op) {
       if (known != kFree || result.number() == 1)
         result = known != kFree ? Size(known) : size;
       else if (!size.known())
-        result = {lowering, lowering.map(Fn::Maximum, {result.vector(lowering), size.vector(lowering)})};
+        result = larger(result, size);
     }
   }
   all.push_back(whole);

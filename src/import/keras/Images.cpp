@@ -153,10 +153,6 @@ Value resize(Node& node, Value images, const Size& height, const Size& width, ll
   return images;
 }
 
-Size extreme(Node& node, Fn fn, const Size& a, const Size& b) {
-  return entriesOf(node, node.map(fn, {a.vector(node), b.vector(node)})).front();
-}
-
 /// The middle part of that height and width.
 Value centre(Node& node, Value images, const Size& height, const Size& width) {
   const Sizes shape = dimensionsOf(node, images);
@@ -167,16 +163,14 @@ Value centre(Node& node, Value images, const Size& height, const Size& width) {
 
 Value cropToRatio(Node& node, Value images, const Size& height, const Size& width) {
   const Sizes shape = dimensionsOf(node, images);
-  const auto fitted = [&](const Size& whole, const Size& wanted) {
-    return extreme(node, Fn::Maximum, extreme(node, Fn::Minimum, whole, wanted), 1);
-  };
+  const auto fitted = [&](const Size& whole, const Size& wanted) { return larger(smaller(whole, wanted), 1); };
   return centre(node, images, fitted(shape[1], shape[2] * height / width), fitted(shape[2], shape[1] * width / height));
 }
 
 Value padToRatio(Node& node, Value images, const Size& height, const Size& width) {
   const Sizes shape = dimensionsOf(node, images);
-  const Size rows = extreme(node, Fn::Maximum, shape[2] * height / width - shape[1], 0) / 2;
-  const Size columns = extreme(node, Fn::Maximum, shape[1] * width / height - shape[2], 0) / 2;
+  const Size rows = larger(shape[2] * height / width - shape[1], 0) / 2;
+  const Size columns = larger(shape[1] * width / height - shape[2], 0) / 2;
   return padBy(node, images, {0, 0, rows, rows, columns, columns, 0, 0},
                node.scalarLike(images, node.floatOption("fill_value", 0)));
 }

@@ -12,16 +12,11 @@ using hub::Fn;
 using mlir::Value;
 using Kind = Form::Kind;
 
-Size larger(hub::Builder& builder, const Size& a, const Size& b) {
-  if (a.known() && b.known()) return std::max(a.number(), b.number());
-  return {builder, builder.map(Fn::Maximum, {a.vector(builder), b.vector(builder)})};
-}
-
 Size sizeIn(hub::Builder& builder, Value scalar) { return entriesOf(builder, builder.reshape(scalar, 1)).front(); }
 
 /// The largest element of a vector of integers; -1 if it has none.
 Size largestOf(hub::Builder& builder, Value integers) {
-  return larger(builder, sizeIn(builder, builder.reduce(hub::Reduce::Max, integers, {0}, false)), -1);
+  return larger(sizeIn(builder, builder.reduce(hub::Reduce::Max, integers, {0}, false)), -1);
 }
 
 Sizes prepended(const Size& first, llvm::ArrayRef<Size> rest) {
@@ -93,8 +88,7 @@ Binding admit(hub::Builder& builder, Binding& list, Value rows) {
   Binding added = asRagged(builder, listOfRows(list.form, rows));
   llvm::SmallVector<std::optional<Size>> room(1);
   for (size_t axis = 0; axis < shape.size(); ++axis)
-    room.push_back((differing >> axis & 1) != 0 ? std::optional(larger(builder, held[axis], shape[axis]))
-                                                : std::nullopt);
+    room.push_back((differing >> axis & 1) != 0 ? std::optional(larger(held[axis], shape[axis])) : std::nullopt);
   for (Binding* part : {&list, &added}) part->values[0] = padTo(builder, part->value(), room);
   return added;
 }
@@ -149,7 +143,7 @@ Binding listOfParts(hub::Builder& builder, Form form, Value whole, Value lengths
                        "the lengths of the parts do not add up to that of the tensor");
   const Value starts =
       builder.make<hub::CumulateOp>(builder.type(DType::I64), column, hub::Reduce::Sum, 0, true, false);
-  const Value steps = iota(builder, larger(builder, largestOf(builder, lengths), 0), DType::I64);
+  const Value steps = iota(builder, larger(largestOf(builder, lengths), 0), DType::I64);
   const Value positions =
       builder.map(Fn::Minimum, {builder.map(Fn::Add, {starts, steps}), (total - 1).vector(builder)});
   const Value others = broadcastTo(builder, toVector(builder, rest), {count, std::ssize(rest)});
@@ -162,14 +156,13 @@ Binding listOfParts(hub::Builder& builder, Form form, Value whole, Value lengths
 Size lengthOf(hub::Builder& builder, const Binding& list) { return dimensionsOf(builder, list.value()).front(); }
 
 Binding resized(hub::Builder& builder, Binding list, const Size& length) {
-  const Size room = larger(builder, lengthOf(builder, list), length);
+  const Size room = larger(lengthOf(builder, list), length);
   for (Value& part : list.values) part = sliceAlong(builder, padTo(builder, part, {room}), 0, 0, length);
   return list;
 }
 
 Binding withItem(hub::Builder& builder, Binding list, Value index, Value item) {
-  if (list.form.grows)
-    list = resized(builder, list, larger(builder, lengthOf(builder, list), sizeIn(builder, index) + 1));
+  if (list.form.grows) list = resized(builder, list, larger(lengthOf(builder, list), sizeIn(builder, index) + 1));
   const Binding added = admit(builder, list, insertAxes(builder, item, 0));
   const Value position = builder.reshape(checkedIndex(builder, index, lengthOf(builder, list)), 1);
   for (auto [part, row] : llvm::zip_equal(list.values, added.values)) {
@@ -180,8 +173,7 @@ Binding withItem(hub::Builder& builder, Binding list, Value index, Value item) {
 }
 
 Binding withRows(hub::Builder& builder, Binding list, Value indices, Value rows) {
-  if (list.form.grows)
-    list = resized(builder, list, larger(builder, lengthOf(builder, list), largestOf(builder, indices) + 1));
+  if (list.form.grows) list = resized(builder, list, larger(lengthOf(builder, list), largestOf(builder, indices) + 1));
   Binding added = admit(builder, list, rows);
   const int64_t length = hub::shapeOf(list.value()).front();
   if (const Tensor known = evaluateKnown(indices); known && known.count() == length &&
