@@ -5,6 +5,7 @@
 #include "passes/Core.h"
 #include "passes/Rewrite.h"
 #include "passes/Variables.h"
+#include "passes/quantizer/Grid.h"
 
 namespace tensmith::exporter {
 namespace {
@@ -126,11 +127,8 @@ void takeQuantized(FuncOp function, unsigned input, DType type, double low, doub
   if (zeroPoint < minimumOf(type) || zeroPoint > maximumOf(type))
     fail("the zero point {} of input {} is outside {}", zeroPoint, input, nameOf(type));
   hub::Builder builder(&function.front().front());
-  argument.setType(
-      mlir::cast<mlir::TensorType>(argument.getType())
-          .clone(mlir::quant::UniformQuantizedType::get(isSigned(type) ? mlir::quant::QuantizationFlags::Signed : 0,
-                                                        builder.ir.getIntegerType(8 * sizeOf(type)), real, scale,
-                                                        zeroPoint, minimumOf(type), maximumOf(type))));
+  const mlir::Type stored = passes::Grid{scale, zeroPoint, type}.elementType(function.getContext());
+  argument.setType(mlir::cast<mlir::TensorType>(argument.getType()).clone(stored));
   const mlir::Value dequantized = builder.map(hub::Fn::Dequantize, argument, real);
   argument.replaceAllUsesExcept(dequantized, dequantized.getDefiningOp());
   passes::updateSignature(function);

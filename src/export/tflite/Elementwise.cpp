@@ -1,6 +1,7 @@
 // Functions of single elements, with broadcasting.
 #include "export/tflite/Axes.h"
 #include "passes/graph/Matching.h"
+#include "support/Elements.h"
 
 namespace tensmith::exporter::lite {
 namespace {
@@ -153,7 +154,6 @@ Value lowerCast(Lowering& lowering, hub::MapOp op) {
       return narrow;
   for (const DType type : {from, to})
     if (type == DType::U64 || type == DType::C128) unsupported("CAST has no {}", nameOf(type));
-  const auto isHalf = [](DType type) { return isFloat(type) && sizeOf(type) == 2; };
   if ((isHalf(from) || isHalf(to)) && from != DType::F32 && to != DType::F32)
     return lowering.cast(lowering.cast(input, DType::F32), to);
   return lowering.builtin("CAST", input, op.getType());

@@ -7,6 +7,7 @@
 #include "passes/Core.h"
 #include "passes/Rewrite.h"
 #include "passes/graph/Graph.h"
+#include "passes/quantizer/Names.h"
 #include "reference/Evaluator.h"
 
 namespace tensmith::exporter {
@@ -44,11 +45,7 @@ void foldAndClean(mlir::ModuleOp module) {
 std::string unrankedInput(mlir::ModuleOp module) {
   for (FuncOp function : module.getOps<FuncOp>())
     for (const mlir::BlockArgument input : function.getArguments())
-      if (!hub::hasRank(input)) {
-        const auto names = function.getArgAttrOfType<mlir::ArrayAttr>(input.getArgNumber(), hub::kNamesAttribute);
-        const auto name = names && !names.empty() ? mlir::dyn_cast<mlir::StringAttr>(names[0]) : nullptr;
-        return name ? name.str() : format("arg{}", input.getArgNumber());
-      }
+      if (!hub::hasRank(input)) return passes::nameOfTensor(input);
   return "";
 }
 

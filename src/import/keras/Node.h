@@ -3,6 +3,7 @@
 
 #include "import/Layout.h"
 #include "import/keras/Releases.h"
+#include "support/Elements.h"
 
 namespace tensmith::import::layers {
 
@@ -121,6 +122,5 @@ int64_t smallInteger(const Object& number);
 Shape smallIntegers(const Object& numbers);
 /// The type that NumPy, Keras and TensorFlow call `name`.
 DType dtypeNamed(llvm::StringRef name);
-constexpr bool isHalf(DType type) { return type == DType::F16 || type == DType::BF16; }
 
 } // namespace tensmith::import::layers

@@ -3,6 +3,7 @@
 
 #include "dialects/hub/SearchOps.h"
 #include "import/tensorflow/Ragged.h"
+#include "support/Elements.h"
 
 #include <mlir/IR/TypeUtilities.h>
 
@@ -47,8 +48,7 @@ void importSparseSegments(Node& node) {
   const Expression rows(node, gather(node, node.input(), node.inputOfRank(1, 1)));
   const Value ids = node.inputOfRank(2, 1);
   const Size count = node.inputCount() > 3 ? countInput(node, 3) : segmentCount(node, ids);
-  node.setRounded(foldSegments(
-      node, Kind, sizeOf(rows.type()) == 2 && isFloat(rows.type()) ? rows.cast(DType::F32) : rows, ids, count));
+  node.setRounded(foldSegments(node, Kind, isHalf(rows.type()) ? rows.cast(DType::F32) : rows, ids, count));
 }
 
 //===--- Counts ---===//
