@@ -2,6 +2,7 @@
 #include "import/Common.h"
 #include "import/Layers.h"
 #include "import/tensorflow/Table.h"
+#include "import/tensorflow/Writes.h"
 
 namespace tensmith::import::flow {
 namespace {
@@ -165,25 +166,7 @@ void importConcatV2(Node& node) { join(node, Values(llvm::drop_end(node.inputs()
 void importParallelConcat(Node& node) { node.setResult(node.concat(node.inputs(), 0)); }
 void importPack(Node& node) { node.setResult(stack(node, node.inputs(), node.intOption("axis"))); }
 
-/// Unlike TFLite, TensorFlow reads the begin of a single position even if it is masked.
-SliceIndex indexOf(Node& node) {
-  SliceIndex index = sliceIndex(node, 1);
-  index.beginMask &= ~index.shrinkMask;
-  if (!llvm::isPowerOf2_64(index.ellipsisMask) && index.ellipsisMask != 0) fail("it has more than one ellipsis");
-  return index;
-}
-
 void importStridedSlice(Node& node) { node.setResult(stridedSlice(node, node.input(), indexOf(node))); }
-
-/// `into`, with `value` written where the op's index selects.
-Value writeSlice(Node& node, Value into, Value value) {
-  const Sizes shape = dimensionsOf(node, into);
-  const Size count = product(shape);
-  const Value places = stridedSlice(node, reshapeTo(node, iota(node, count, DType::I64), shape), indexOf(node));
-  const Value written = scatter(node, reshapeTo(node, into, count), insertAxes(node, places, hub::rankOf(places)),
-                                broadcastLike(node, value, places), std::nullopt);
-  return reshapeTo(node, written, shape);
-}
 
 void importStridedSliceUpdate(Node& node) { node.setResult(writeSlice(node, node.input(0), node.input(4))); }
 

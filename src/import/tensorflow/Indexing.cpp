@@ -2,6 +2,7 @@
 #include "dialects/hub/SearchOps.h"
 #include "import/Common.h"
 #include "import/tensorflow/Table.h"
+#include "import/tensorflow/Writes.h"
 
 namespace tensmith::import::flow {
 namespace {
@@ -23,23 +24,12 @@ void importGatherV2(Node& node) {
 
 void importGatherNd(Node& node) { node.setResult(gatherNd(node, node.input(), node.integerInput(1))); }
 
-enum class Update : uint8_t { Replace, Add, Subtract, Max, Min };
-
-Value updated(Node& node, Update kind, Value indices) {
-  const Value updates = kind == Update::Subtract ? node.map(Fn::Neg, node.input(2)) : node.input(2);
-  if (kind == Update::Replace) return scatter(node, node.input(), indices, updates, std::nullopt);
-  const bool any = kind == Update::Max || (kind == Update::Add && node.resultType() == DType::Bool);
-  return scatter(node, node.input(), indices, updates,
-                 any                   ? Reduce::Max
-                 : kind == Update::Min ? Reduce::Min
-                                       : Reduce::Sum);
-}
-
 /// A vector of indices lists rows.
-template <Update Kind>
+template <Scatter Kind>
 void importTensorScatter(Node& node) {
   const Value indices = node.integerInput(1);
-  node.setResult(updated(node, Kind, hub::rankOf(indices) == 1 ? insertAxes(node, indices, 1) : indices));
+  const Value positions = hub::rankOf(indices) == 1 ? insertAxes(node, indices, 1) : indices;
+  node.setResult(scatterInto(node, Kind, node.input(), positions, node.input(2)));
 }
 
 void importInvertPermutation(Node& node) {
@@ -118,20 +108,20 @@ constexpr OpRow kRows[] = {
     {"GatherV2", importGatherV2},
     {"InTopK", importInTopK},
     {"InTopKV2", importInTopK},
-    {"InplaceAdd", importTensorScatter<Update::Add>},
-    {"InplaceSub", importTensorScatter<Update::Subtract>},
-    {"InplaceUpdate", importTensorScatter<Update::Replace>},
+    {"InplaceAdd", importTensorScatter<Scatter::Add>},
+    {"InplaceSub", importTensorScatter<Scatter::Sub>},
+    {"InplaceUpdate", importTensorScatter<Scatter::Update>},
     {"InvertPermutation", importInvertPermutation},
     {"LowerBound", importSearchSorted<Fn::Less>},
     {"NthElement", importNthElement},
     {"OneHot", importOneHot},
     {"ScatterNd", importScatterNd},
-    {"ScatterNdNonAliasingAdd", importTensorScatter<Update::Add>},
-    {"TensorScatterAdd", importTensorScatter<Update::Add>},
-    {"TensorScatterMax", importTensorScatter<Update::Max>},
-    {"TensorScatterMin", importTensorScatter<Update::Min>},
-    {"TensorScatterSub", importTensorScatter<Update::Subtract>},
-    {"TensorScatterUpdate", importTensorScatter<Update::Replace>},
+    {"ScatterNdNonAliasingAdd", importTensorScatter<Scatter::Add>},
+    {"TensorScatterAdd", importTensorScatter<Scatter::Add>},
+    {"TensorScatterMax", importTensorScatter<Scatter::Max>},
+    {"TensorScatterMin", importTensorScatter<Scatter::Min>},
+    {"TensorScatterSub", importTensorScatter<Scatter::Sub>},
+    {"TensorScatterUpdate", importTensorScatter<Scatter::Update>},
     {"TopK", importTopK},
     {"TopKV2", importTopK},
     {"UnravelIndex", importUnravelIndex},

@@ -2,12 +2,12 @@
 // take a handle.
 #include "import/Common.h"
 #include "import/tensorflow/Importer.h"
+#include "import/tensorflow/Writes.h"
 
 namespace tensmith::import::flow {
 namespace {
 
 using hub::Fn;
-using hub::Reduce;
 using mlir::Value;
 
 std::string variableAt(Node& node, size_t index) { return node.importer().resourceOf(node.input(index)); }
@@ -52,22 +52,6 @@ void importCountUpTo(Node& node) {
 
 //===--- Parts of a variable ---===//
 
-enum class Scatter : uint8_t { Update, Add, Sub, Mul, Div, Min, Max };
-
-Value scatterInto(Node& node, Scatter kind, Value into, Value positions, Value updates) {
-  switch (kind) {
-  case Scatter::Update: return scatter(node, into, positions, updates, std::nullopt);
-  case Scatter::Add: return scatter(node, into, positions, updates, Reduce::Sum);
-  case Scatter::Sub: return scatter(node, into, positions, node.map(Fn::Neg, updates), Reduce::Sum);
-  case Scatter::Mul: return scatter(node, into, positions, updates, Reduce::Product);
-  case Scatter::Min: return scatter(node, into, positions, updates, Reduce::Min);
-  case Scatter::Max: return scatter(node, into, positions, updates, Reduce::Max);
-  case Scatter::Div: break;
-  }
-  const Value ones = broadcastLike(node, node.scalarLike(into, 1), into);
-  return node.map(Fn::Div, {into, scatter(node, ones, positions, updates, Reduce::Product)});
-}
-
 /// Indices into the first axis. One scalar may stand for all updates.
 template <Scatter kind>
 void importScatter(Node& node) {
@@ -84,18 +68,7 @@ void importScatterNd(Node& node) {
   finish(node, scatterInto(node, kind, read(node), node.input(1), node.input(2)));
 }
 
-/// Slicing a tensor that holds each element's position tells where the new values go.
-void importSliceAssign(Node& node) {
-  const Value old = read(node);
-  const Sizes shape = dimensionsOf(node, old);
-  const Value places =
-      stridedSlice(node, reshapeTo(node, iota(node, product(shape), DType::I32), shape), sliceIndex(node, 1));
-  const Value values = node.reshape(broadcastLike(node, node.input(4), places), kFree);
-  finish(node,
-         reshapeTo(node,
-                   scatter(node, node.reshape(old, kFree), node.reshape(places, {kFree, 1}), values, std::nullopt),
-                   shape));
-}
+void importSliceAssign(Node& node) { finish(node, writeSlice(node, read(node), node.input(4))); }
 
 //===--- Optimisers ---===//
 
