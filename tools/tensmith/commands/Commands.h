@@ -19,6 +19,16 @@ Action declareGrad(Flags& flags);
 Action declareTfliteConvert(Flags& flags);
 Action declareOps(Flags& flags);
 
+/// Returns what `check` does. It looks only at flags, so an Error that it throws becomes a UsageError.
+template <class Check>
+auto checkUsage(Check check) {
+  try {
+    return check();
+  } catch (const Error& error) {
+    throw UsageError(error.what());
+  }
+}
+
 /// With a feed for each --input, and one with its shape for each --shape.
 driver::Selection selectionOf(const Arguments& arguments);
 std::vector<driver::NamedShape> shapesOf(const Arguments& arguments);

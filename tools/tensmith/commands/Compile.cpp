@@ -97,19 +97,11 @@ void compile(const CompileArguments& arguments) {
 } // namespace
 
 aot::ClassName parseClassName(Text text) {
-  try {
-    return aot::ClassName::parse(text);
-  } catch (const Error& error) {
-    throw UsageError(error.what());
-  }
+  return checkUsage([&] { return aot::ClassName::parse(text); });
 }
 
 void checkPlatform(const aot::PlatformOptions& options) {
-  try {
-    aot::Platform::of(options);
-  } catch (const Error& error) {
-    throw UsageError(error.what());
-  }
+  checkUsage([&] { aot::Platform::of(options); });
 }
 
 void writeFiles(llvm::ArrayRef<std::pair<std::string, llvm::StringRef>> files) {

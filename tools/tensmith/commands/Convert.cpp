@@ -8,11 +8,8 @@ namespace {
 
 void declareTflite(Flags& flags, exporter::TfliteOptions& options) {
   const auto setRuntime = [&options](Text name) {
-    try {
-      options.runtime = (tfl::Runtime(name), name);
-    } catch (const Error& error) {
-      throw UsageError(error.what());
-    }
+    checkUsage([&] { return tfl::Runtime(name); });
+    options.runtime = name;
   };
   flags.each("--runtime", "litert|micro|VERSION", setRuntime,
              "Use only the ops that this TFLite runtime has (default: litert)");
@@ -25,12 +22,20 @@ void declareTflite(Flags& flags, exporter::TfliteOptions& options) {
 
 } // namespace
 
+void declareDestination(Flags& flags, std::string& path, driver::ConvertOptions& options, Text otherwise) {
+  flags.text("-o", "OUT", path, "The file to write, whose extension tells the format").required();
+  const std::vector<std::string> dialects = driver::outputDialects();
+  flags.choice(
+      "--to", dialects, [&options, dialects](size_t index) { options.dialect = dialects[index]; },
+      "The dialect of a .mlir file (default: " + otherwise + ")");
+}
+
+void printWarnings(const driver::Conversion& done) {
+  for (const std::string& warning : done.warnings) llvm::errs() << "warning: " << printable(warning) << '\n';
+}
+
 void convertAndReport(const ConvertArguments& arguments) {
-  try {
-    driver::checkOutput(arguments.path, arguments.conversion);
-  } catch (const Error& error) {
-    throw UsageError(error.what());
-  }
+  checkUsage([&] { driver::checkOutput(arguments.path, arguments.conversion); });
   driver::ConvertOptions options = arguments.conversion;
   options.request = selectionOf(arguments);
   llvm::append_range(options.request.feeds, arguments.conversion.request.feeds);
@@ -51,7 +56,7 @@ void convertAndReport(const ConvertArguments& arguments) {
   settings.cache = false;
   driver::Model model(arguments.model, settings);
   const driver::Conversion done = driver::convert(model, arguments.path, options);
-  for (const std::string& warning : done.warnings) llvm::errs() << "warning: " << printable(warning) << '\n';
+  printWarnings(done);
   printQuantization(quantized);
   const std::string checked = done.verified == 0 ? ""
                                                  : format("; checked, with errors up to {} of an output's range",
@@ -64,11 +69,7 @@ Action declareConvert(Flags& flags) {
   auto& arguments = flags.keep<ConvertArguments>();
   driver::ConvertOptions& options = arguments.conversion;
   arguments.declareModel(flags);
-  flags.text("-o", "OUT", arguments.path, "The file to write, whose extension tells the format").required();
-  const std::vector<std::string> dialects = driver::outputDialects();
-  flags.choice(
-      "--to", dialects, [&options, dialects](size_t index) { options.dialect = dialects[index]; },
-      "The dialect of a .mlir file (default: the model's own)");
+  declareDestination(flags, arguments.path, options, "the model's own");
   arguments.declareShapes(flags, "free dimensions stay free");
   arguments.declareInputs(flags);
   flags.flag(

@@ -15,6 +15,10 @@ struct ConvertArguments : Arguments {
   driver::QuantizeOptions quantization;
 };
 
+/// -o and --to. `otherwise` says what the dialect is without --to.
+void declareDestination(Flags& flags, std::string& path, driver::ConvertOptions& options, Text otherwise);
+void printWarnings(const driver::Conversion& done);
+
 /// Prints warnings to standard error, and a summary to standard output.
 void convertAndReport(const ConvertArguments& arguments);
 

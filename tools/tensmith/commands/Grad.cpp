@@ -1,6 +1,5 @@
 // tensmith grad
-#include "commands/Commands.h"
-#include "driver/Convert.h"
+#include "commands/Converting.h"
 #include "passes/gradient/Gradient.h"
 
 namespace tensmith::cli {
@@ -18,11 +17,7 @@ void printPorts(llvm::StringRef role, llvm::ArrayRef<driver::Port> ports, Table&
 }
 
 void grad(const GradArguments& arguments) {
-  try {
-    driver::checkOutput(arguments.path, arguments.conversion);
-  } catch (const Error& error) {
-    throw UsageError(error.what());
-  }
+  checkUsage([&] { driver::checkOutput(arguments.path, arguments.conversion); });
   const driver::Selection forward = selectionOf(arguments);
   driver::Selection imported = forward;
   for (const std::string& name : arguments.request.of)
@@ -38,8 +33,7 @@ void grad(const GradArguments& arguments) {
   options.request.feeds = forward.feeds;
   // Rounding can tip a maximum or a ReLU, so two right results may differ widely in one element.
   options.verify = false;
-  for (const std::string& warning : driver::convert(model, arguments.path, options).warnings)
-    llvm::errs() << "warning: " << printable(warning) << '\n';
+  printWarnings(driver::convert(model, arguments.path, options));
   if (!arguments.weightsPath.empty()) writeNpz(arguments.weightsPath, weights);
 
   const driver::Signature signature = driver::Signature::of(passes::entryOf(*module));
@@ -66,11 +60,7 @@ Action declareGrad(Flags& flags) {
           "--wrt", "X", [&request](Text name) { request.wrt.push_back(name); },
           "An input, a tensor or a weight, or all weights that match a pattern with *; it adds the output X_grad")
       .required();
-  flags.text("-o", "OUT", arguments.path, "The file to write, whose extension tells the format").required();
-  const std::vector<std::string> dialects = driver::outputDialects();
-  flags.choice(
-      "--to", dialects, [&arguments, dialects](size_t index) { arguments.conversion.dialect = dialects[index]; },
-      "The dialect of a .mlir file (default: hub)");
+  declareDestination(flags, arguments.path, arguments.conversion, "hub");
   arguments.declareShapes(flags, "free dimensions stay free");
   flags.flag("--feed-weights", request.feedsWeights, "Make inputs of the weights that --wrt names, for training");
   flags.text("--save-weights", "FILE.npz", arguments.weightsPath, "The same, and write their present values");

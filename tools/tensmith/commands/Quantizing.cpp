@@ -1,7 +1,6 @@
 #include "commands/Quantizing.h"
 
-#include "Arguments.h"
-#include "commands/Report.h"
+#include "commands/Commands.h"
 
 #include <llvm/Support/Process.h>
 
@@ -85,11 +84,7 @@ void checkQuantization(const driver::QuantizeOptions& options) {
   if (recipe.scheme == Scheme::None &&
       (!options.calibration.empty() || !recipe.keepFloat.empty() || !recipe.perChannel || !recipe.refine))
     throw UsageError("--calibration, --keep-float, --per-tensor and --min-max need --quantize");
-  try {
-    passes::checkRecipe(recipe);
-  } catch (const Error& error) {
-    throw UsageError(error.what());
-  }
+  checkUsage([&] { passes::checkRecipe(recipe); });
 }
 
 void printQuantization(const driver::QuantizeReport& report) {
