@@ -4,11 +4,10 @@
 //
 // An element type is a name such as `int64`, `_` for any, or a letter that stands for one type throughout: T and U for
 // any, F for floats or complex numbers, R and S for integers or floats, and I, J and K for integers. A size is a
-// number,
-// `?` for any, or a letter that stands for one size throughout. `*` or `*a` stands for the same run of axes throughout.
-// Braces in place of brackets match the entries of an integer operand in place of its shape, as in `size I{h,w}`.
-// A last operand that ends in `+` may repeat. A size that no operand gives depends on data, unless the routine's
-// row works it out.
+// number, `?` for any, or a letter that stands for one size throughout. `*` or `*a` stands for the same run of axes
+// throughout. Braces in place of brackets match the entries of an integer operand in place of its shape, as in
+// `size I{h,w}`. A last operand that ends in `+` may repeat. A size that no operand gives depends on data, unless the
+// routine's row works it out.
 #pragma once
 
 #include "dialects/hub/ShapeRule.h"
