@@ -36,14 +36,10 @@ namespace {
 const std::map<llvm::StringRef, const OpRow*>& rowsByName() {
   static const auto rows = [] {
     std::map<llvm::StringRef, const OpRow*> byName;
-    for (const auto family : {
-             arrayOps,   cellOps,        checkOps,    contractionOps, diagonalOps,  exampleOps,  fakeQuantOps,
-             imageOps,   indexingOps,    layerOps,    mathOps,        numericOps,   poolOps,     quantizedOps,
-             raggedOps,  reductionOps,   segmentOps,  sparseOps,      stringOps,    variableOps, arrayOps,
-             checkOps,   contractionOps, diagonalOps, exampleOps,     fakeQuantOps, imageOps,    indexingOps,
-             layerOps,   mathOps,        numericOps,  poolOps,        raggedOps,    randomOps,   reductionOps,
-             segmentOps, sparseOps,      stringOps,   tableOps,       variableOps,  xlaCallOps,
-         })
+    for (const auto family :
+         {arrayOps,     cellOps,    checkOps,  contractionOps, diagonalOps, exampleOps,   fakeQuantOps, imageOps,
+          indexingOps,  layerOps,   mathOps,   numericOps,     poolOps,     quantizedOps, raggedOps,    randomOps,
+          reductionOps, segmentOps, sparseOps, stringOps,      tableOps,    variableOps,  xlaCallOps})
       for (const OpRow& row : family()) byName[row.name] = &row;
     return byName;
   }();
