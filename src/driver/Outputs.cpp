@@ -78,10 +78,8 @@ OwnedModule versionedHub(mlir::ModuleOp prepared, const Job&) {
 }
 
 constexpr OutputDialect kDialects[] = {
-    {hlo::kStablehlo, toHlo<hlo::kStablehlo>, nullptr, adaptHlo},
-    {hlo::kMhlo, toHlo<hlo::kMhlo>, nullptr, adaptHlo},
-    {"hub", versionedHub, [](hub::CompositeOp) { return true; }},
-    {"tf", nullptr, nullptr, adaptTf},
+    {hlo::kStablehlo, toHlo<hlo::kStablehlo>, nullptr, adaptHlo}, {hlo::kMhlo, toHlo<hlo::kMhlo>, nullptr, adaptHlo},
+    {"hub", versionedHub, [](hub::CompositeOp) { return true; }}, {"tf", nullptr, nullptr, adaptTf},
     {"tfl", tflFromHub, exporter::isTfliteOp, adaptTfl},
 };
 

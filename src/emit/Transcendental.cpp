@@ -21,7 +21,8 @@ constexpr std::array kTail = {-1.42364669e-07, 3.24051462e-06, -7.00012333e-06, 
                               -0.0366583355,   -0.31821382,    -0.797895014,    -0.693147004};
 constexpr double kLastTail = 13.25;
 /// erf(x) = -expm1(x p(x)), which stays accurate near zero, up to 4, where it rounds to 1.
-constexpr std::array kErf = {9.25572112e-06, -0.000117636198, 0.000632817915, -0.00166699092, 0.000160357013, 0.0191530865, -0.102777839, -0.636619389, -1.12837923};
+constexpr std::array kErf = {9.25572112e-06, -0.000117636198, 0.000632817915, -0.00166699092, 0.000160357013,
+                             0.0191530865,   -0.102777839,    -0.636619389,   -1.12837923};
 
 /// Horner's rule in x^2, on pairs of terms. That halves the chain of dependent operations, whose length is what limits
 /// these functions: the processor's scheduler holds only a few vectors' worth of them.
