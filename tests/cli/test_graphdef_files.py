@@ -176,6 +176,13 @@ FAULTS = {
         "y", "PartitionedCall", Tin="list {}", Tout="list { type: DT_FLOAT }", f='func { name: "gone" }'
     ),
     "name one with --output": node("nothing", "NoOp"),
+    "node 'y' (MatrixBandPart): there is no axis -2 in a tensor of rank 0": constant("x", "DT_FLOAT", [])
+    + constant("n", "DT_INT64", [])
+    + node("y", "MatrixBandPart", "x", "n", "n", **FLOAT),
+    "node 'y' (FFTND): the axes [0, 0] must be distinct": placeholder("x", 4, dtype="DT_COMPLEX64")
+    + constant("lengths", "DT_INT32", [2], "int_val: 4")
+    + constant("axes", "DT_INT32", [2])
+    + node("y", "FFTND", "x", "lengths", "axes"),
     "node 'y' (Exit): it is not inside a loop": placeholder("x") + node("y", "Exit", "x", **FLOAT),
     "it is inside the loop 'loop'": placeholder("x") + node("y", "Enter", "x", frame_name='s: "loop"', **FLOAT),
     "its branch is never taken": SWITCHED + node("y", "AddV2", "switch", "switch:1", **FLOAT),

@@ -92,6 +92,15 @@ def test_a_check_is_an_assertion(tensmith, check, last, holds):
         ("%0 = stablehlo.transpose %x, dims = [7] : (tensor<2xf32>) -> tensor<2xf32>", "(stablehlo.transpose)"),
         ("%0 = stablehlo.reverse %x, dims = [1] : tensor<2xf32>", "there is no axis 1"),
         (
+            "%z = stablehlo.constant dense<0.0> : tensor<f32>\n"
+            '%0 = "stablehlo.select_and_scatter"(%x, %x, %z) '
+            "({^bb0(%a: tensor<f32>, %b: tensor<f32>): stablehlo.return},"
+            "{^bb0(%a: tensor<f32>, %b: tensor<f32>): stablehlo.return %a : tensor<f32>})"
+            "{window_dimensions = array<i64: 2>, padding = dense<[[0, 1]]> : tensor<1x2xi64>}"
+            ": (tensor<2xf32>, tensor<2xf32>, tensor<f32>) -> tensor<2xf32>",
+            "its comparator must give one value, but gives 0",
+        ),
+        (
             "%0 = call @main(%x) : (tensor<2xf32>) -> tensor<2xf32>\nstablehlo.create_token : !stablehlo.token",
             "limit of 64",
         ),

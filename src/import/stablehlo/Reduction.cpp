@@ -84,6 +84,12 @@ private:
   mlir::Region sample_;
 };
 
+Value verdictOf(Node& node, const Computation& comparator, ValueRange arguments) {
+  const Values verdict = comparator(node, arguments);
+  if (verdict.size() != 1) fail("its comparator must give one value, but gives {}", verdict.size());
+  return verdict[0];
+}
+
 size_t inputsOf(Node& node, size_t others = 0) {
   if (node.inputCount() != 2 * node.resultCount() + others)
     fail("it needs {} inputs for its {} results, but has {}", 2 * node.resultCount() + others, node.resultCount(),
@@ -300,7 +306,7 @@ Values selectAndScatter(Node& node, Regions regions) {
     Value takes = sliceBetween(node, real, begin, end, windows.strides);
     if (best) {
       const Value keeps = node.map(Fn::And, {node.map(Fn::GreaterEqual, {chosen, node.integer(0)}),
-                                             regions[0](node, {best, candidate}).front()});
+                                             verdictOf(node, regions[0], {best, candidate})});
       takes = node.map(Fn::And, {takes, node.map(Fn::Not, keeps)});
     }
     best = best ? node.map(Fn::Select, {takes, candidate, best}) : candidate;
@@ -352,9 +358,7 @@ Values sort(Node& node, Regions regions) {
   const auto precedes = [&](ValueRange a, ValueRange b) {
     Values arguments;
     for (auto [first, second] : llvm::zip(a.drop_back(), b)) arguments.append({first, second});
-    const Values verdict = regions[0](node, arguments);
-    if (verdict.size() != 1) fail("its comparator must give one value, but gives {}", verdict.size());
-    return verdict[0];
+    return verdictOf(node, regions[0], arguments);
   };
 
   // The loop carries half the length of the runs that it merges, the distance of this stage, and the elements.

@@ -114,8 +114,8 @@ void importMatrixDiagPart(Node& node) {
 /// A negative count keeps the whole triangle.
 void importMatrixBandPart(Node& node) {
   const Sizes shape = dimensionsOf(node, node.input());
-  const Expression d = positionsAlong(node, shape.back(), 1, 2) -
-                       positionsAlong(node, shape[normalizeAxis(-2, std::ssize(shape))], 0, 2);
+  const int64_t rows = normalizeAxis(-2, std::ssize(shape));
+  const Expression d = positionsAlong(node, shape.back(), 1, 2) - positionsAlong(node, shape[rows], 0, 2);
   const Expression below = Expression(node, node.scalarInput(1)).cast(DType::I32);
   const Expression above = Expression(node, node.scalarInput(2)).cast(DType::I32);
   const Expression kept = ((below < 0) | (-d <= below)) & ((above < 0) | (d <= above));

@@ -1,5 +1,6 @@
 // Linear algebra, Fourier transforms and the audio front end.
 #include "dialects/hub/SearchOps.h"
+#include "import/General.h"
 #include "import/tensorflow/Ragged.h"
 
 #include <llvm/Support/MathExtras.h>
@@ -89,8 +90,7 @@ void importTransformAlongAxes(Node& node) {
   Shape axes = node.knownIntegers(2);
   if (axes.empty() || axes.size() != lengths.size()) fail("it has {} lengths for {} axes", lengths.size(), axes.size());
   for (int64_t& axis : axes) axis = normalizeAxis(axis, rank);
-  Shape order =
-      llvm::filter_to_vector<6>(llvm::seq(rank), [&](int64_t axis) { return !llvm::is_contained(axes, axis); });
+  Shape order = otherAxes(axes, rank);
   llvm::append_range(order, axes);
   const Value input = permute(node, node.input(), order);
   Value result;
