@@ -13,6 +13,7 @@
 #include "formats/tensorflow/Text.h"
 #include "formats/tensorflow/Writer.h"
 #include "formats/tflite/Writer.h"
+#include "passes/tf/Rewrites.h"
 
 namespace tensmith::driver {
 namespace {
@@ -25,7 +26,17 @@ void placeBuffers(mlir::ModuleOp module, const Job& job) {
                      mlir::StringAttr::get(module.getContext(), tflite::kBufferLocationValue));
 }
 
+/// Text is also how a graph that cannot run is looked at, so such a one is written too.
+void addShapes(mlir::ModuleOp edge, const Job& job) {
+  try {
+    passes::inferTfShapes(edge);
+  } catch (const Error& error) {
+    job.warnings.push_back(format("shapes are not inferred: {}", error.what()));
+  }
+}
+
 bool adaptTf(mlir::ModuleOp edge, const Job& job) {
+  if (job.hasSignatures && job.source.formatName() == "graphdef") addShapes(edge, job);
   const auto functions = edge.getOps<mlir::func::FuncOp>();
   const auto isSignature = [](mlir::func::FuncOp function) { return function->hasAttr(tf::kExportedNamesAttribute); };
   if (job.hasSignatures || job.source.formatName() == "graphdef" || llvm::none_of(functions, isSignature)) return true;

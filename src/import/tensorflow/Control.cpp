@@ -61,7 +61,7 @@ Value truthOf(hub::Builder& builder, const Binding& condition) {
 using Path = llvm::function_ref<Bindings(hub::Builder&)>;
 
 Bindings branch(Importer& importer, hub::Builder& builder, Value condition, Path ifTrue, Path ifFalse) {
-  if (const Tensor known = evaluateKnown(condition); known && known.count() == 1)
+  if (const Tensor known = evaluateKnown(condition); known && known.count() == 1 && importer.skipsDeadPaths())
     return known.integerAt(0) != 0 ? ifTrue(builder) : ifFalse(builder);
 
   // The op stands in the block from the start, so that what lies around its regions can be told from within them.
@@ -150,7 +150,7 @@ public:
   }
 
   Bindings import() {
-    if (neverRuns()) return initial_;
+    if (importer_.skipsDeadPaths() && neverRuns()) return initial_;
     for (;;) {
       Values starts;
       llvm::SmallVector<mlir::Type> types;

@@ -200,11 +200,15 @@ Bindings Importer::inlineBody(hub::Builder builder, mlir::Region& body, llvm::Ar
     return llvm::map_to_vector<2>(values, [&](Value value) { return bindings_.at(value); });
   };
   for (auto [argument, binding] : llvm::zip(body.getArguments(), arguments)) bindings_[argument] = binding;
+  if (watcher_ != nullptr) watcher_->enter(body, arguments);
   for (Operation& op : body.front().without_terminator()) {
     if (--budget_ < 0)
       throw hub::NodeError(format("with its functions inlined, the model is past the limit of {} ops", kMaxInlinedOps));
     builder.location = op.getLoc();
-    const Bindings results = hub::atNode(&op, [&] { return importOp(builder, &op, bound(op.getOperands())); });
+    const auto import = [&] {
+      return hub::atNode(&op, [&] { return importOp(builder, &op, bound(op.getOperands())); });
+    };
+    const Bindings results = watcher_ != nullptr ? watcher_->step(builder, &op, import) : import();
     for (auto [result, binding] : llvm::zip_equal(op.getResults(), results)) bindings_[result] = binding;
     label(builder, &op, results);
   }
@@ -290,6 +294,7 @@ std::optional<Bindings> Importer::lower(hub::Builder& builder, Operation* op, Bi
 
 Bindings Importer::giveUp(hub::Builder& builder, Operation* op, llvm::ArrayRef<Binding> operands, StringRef reason,
                           bool pending) {
+  if (watcher_ != nullptr) watcher_->giveUp(op);
   Values inputs;
   for (const Binding& operand : operands) inputs.append(operand.values);
   const auto types =

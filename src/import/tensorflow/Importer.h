@@ -9,11 +9,25 @@
 
 namespace tensmith::import::flow {
 
+/// Follows an import that is made to learn about the source, and not to be run. Such an import takes every path.
+class Watcher {
+public:
+  virtual ~Watcher() = default;
+  /// Each is called once for every place at which a body is inlined, and for every attempt at a loop.
+  virtual void enter(mlir::Region& body, llvm::ArrayRef<Binding> arguments) = 0;
+  /// Returns what the results of `op` stand for. `import` gives the importer's answer.
+  virtual Bindings step(hub::Builder& builder, mlir::Operation* op, llvm::function_ref<Bindings()> import) = 0;
+  virtual void giveUp(mlir::Operation* op) = 0;
+};
+
 class Importer {
 public:
   Importer(mlir::func::FuncOp entry, const Request& request, const Surroundings& surroundings);
 
   mlir::OwningOpRef<mlir::ModuleOp> run();
+  void watch(Watcher& watcher) { watcher_ = &watcher; }
+  /// Whether a branch or a loop that is known not to run may be left out.
+  bool skipsDeadPaths() const { return watcher_ == nullptr; }
 
   //===--- For ops with state ---===//
 
@@ -69,6 +83,7 @@ private:
   llvm::DenseMap<mlir::Operation*, size_t> serials_;
   llvm::StringMap<Definition> defined_;
   std::vector<mlir::Region*> active_;
+  Watcher* watcher_ = nullptr;
   int64_t budget_ = kMaxInlinedOps;
 };
 

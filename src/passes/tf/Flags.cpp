@@ -1,9 +1,11 @@
 #include "passes/tf/Flags.h"
 
+#include "dialects/hub/Dialect.h"
 #include "dialects/hub/Nodes.h"
 #include "dialects/tf/Executor.h"
 #include "dialects/tf/Transforms.h"
 #include "passes/tf/Devices.h"
+#include "passes/tf/Rewrites.h"
 
 #include <mlir/Pass/PassRegistry.h>
 
@@ -33,7 +35,10 @@ public:
   llvm::StringRef getName() const override { return row_.flag; }
   llvm::StringRef getArgument() const override { return row_.flag; }
   llvm::StringRef getDescription() const override { return row_.summary; }
-  void getDependentDialects(mlir::DialectRegistry& registry) const override { tf::registerDialects(registry); }
+  void getDependentDialects(mlir::DialectRegistry& registry) const override {
+    tf::registerDialects(registry);
+    registry.insert<hub::HubDialect>();
+  }
 
   void runOnOperation() override {
     try {
@@ -47,6 +52,10 @@ public:
   }
 
   ListOption<std::string> preserved{*this, "ops-to-preserve", llvm::cl::desc("ops that pruning keeps")};
+  Option<std::string> dataFormat{*this, "force-data-format", llvm::cl::desc("NHWC or NCHW")};
+  Option<std::string> direction{*this, "direction", llvm::cl::init("begin"), llvm::cl::desc("begin or end")};
+  Option<bool> foldsIntoOps{*this, "fold-transpose-in-ops", llvm::cl::init(true),
+                            llvm::cl::desc("let pools, biases and batch norms change their format")};
 
 private:
   const Row& row_;
@@ -57,7 +66,29 @@ void plain(Root root, const TfPass&) {
   Transform(root);
 }
 
+void moveTransposes(Operation* root, const TfPass& pass) {
+  const std::string& direction = pass.direction;
+  if (direction == "begin") return hoistTransposes(root);
+  if (direction != "end") fail("the direction must be begin or end, but is '{}'", direction);
+  sinkTransposes(root, pass.foldsIntoOps);
+}
+
+void optimizeLayout(Operation* root, const TfPass& pass) {
+  assignLayout(root, pass.dataFormat);
+  hoistTransposes(root);
+  sinkTransposes(root, /*changesFormats=*/false);
+}
+
 constexpr Row kRows[] = {
+    {"tf-shape-inference", "Make the type of each tensor as exact as can be told", nullptr, plain<inferTfShapes>},
+    {"tf-layout-assignment", "Give convolutions, pools, biases and batch norms one data format",
+     [](Operation* root, const TfPass& pass) { assignLayout(root, pass.dataFormat); }},
+    {"tf-move-transposes", "Move transposes towards the start or the end, and cancel them", moveTransposes},
+    {"tf-layout-optimization", "Assign a data format, then cancel the transposes between ops", optimizeLayout},
+    {"tf-tpu-space-to-depth-pass", "Turn the stride of a first convolution into channels", nullptr,
+     plain<stridesToDepth>},
+    {"tf-increase-dynamism-for-auto-jit", "Make the shape of a Slice follow from its size alone",
+     plain<spellOutSliceSizes>},
     {"tf-executor-graph-pruning", "Remove the nodes that no fetch needs",
      [](Operation* root, const TfPass& pass) { tf::pruneGraphs(root, llvm::to_vector(pass.preserved)); }},
     {"tf-executor-to-functional-conversion", "Replace graphs by ops, and Switch, Merge and frames by regions",
