@@ -58,8 +58,6 @@ private:
   HeldModule converted() {
     if (dialect_.adapt != nullptr && dialect_.name == source_.dialect() && !options_.transform && !options_.rebuild)
       if (HeldModule edge = adapted()) return edge;
-    if (dialect_.fromHub == nullptr)
-      fail("a model in the {} dialect cannot be converted to {}", source_.dialect(), dialect_.name);
     try {
       return throughHub(requests_, options_.transform, report_.warnings);
     } catch (const Error&) {

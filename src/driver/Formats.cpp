@@ -11,11 +11,11 @@
 #include "formats/savedmodel/Folder.h"
 #include "formats/tensorflow/Reader.h"
 #include "formats/tflite/Reader.h"
-#include "formats/tflite/Text.h"
 #include "import/Import.h"
 #include "support/Error.h"
 
 #include <llvm/Support/FileSystem.h>
+#include <mlir/Dialect/Arith/IR/Arith.h>
 
 namespace tensmith::driver {
 namespace {
@@ -89,7 +89,7 @@ OwnedModule readTflite(const File& file, mlir::MLIRContext& context) { return tf
 OwnedModule readText(const File& file, mlir::MLIRContext& context) {
   OwnedModule module = parseMlirText(file, context);
   try {
-    if (dialectsIn(*module).contains("tfl")) tflite::normalizeText(*module);
+    normalizeTflText(*module);
   } catch (const Error& error) {
     fail("{}: {}", file->path(), error.what());
   }
@@ -144,7 +144,8 @@ const Format& formatOf(const MappedFile& file) {
 }
 
 void registerEdgeDialects(mlir::DialectRegistry& registry) {
-  registry.insert<tfl::TflDialect>();
+  // LiteRT's passes make constants of the arith dialect.
+  registry.insert<tfl::TflDialect, mlir::arith::ArithDialect>();
   hlo::registerDialects(registry);
   tf::registerDialects(registry);
 }

@@ -3,6 +3,9 @@
 #include "dialects/hub/Signature.h"
 #include "dialects/hub/Version.h"
 #include "dialects/stablehlo/Dialect.h"
+#include "dialects/tfl/Dialect.h"
+#include "export/tflite/Flex.h"
+#include "formats/tflite/Text.h"
 #include "support/Error.h"
 #include "support/Nesting.h"
 
@@ -48,6 +51,14 @@ passes::OwnedModule parseMlirText(const File& file, mlir::MLIRContext& context) 
         fail("{}: the function '{}' must take and return tensors, not {}", file->path(), function.getName(), type);
   }
   return module;
+}
+
+void normalizeTflText(mlir::ModuleOp module) {
+  bool isTfl = module->hasAttr(tfl::kSignaturesAttribute);
+  module.walk([&](mlir::Operation* op) { isTfl = isTfl || op->getName().getDialectNamespace() == "tfl"; });
+  if (!isTfl) return;
+  exporter::lite::wrapFlexOps(module);
+  tflite::normalizeText(module);
 }
 
 } // namespace tensmith::driver

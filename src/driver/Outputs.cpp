@@ -7,6 +7,7 @@
 #include "dialects/tfl/Dialect.h"
 #include "dialects/tfl/Versions.h"
 #include "export/stablehlo/Export.h"
+#include "export/tensorflow/Export.h"
 #include "export/tensorflow/Freeze.h"
 #include "export/tflite/Editing.h"
 #include "export/tflite/Export.h"
@@ -45,6 +46,12 @@ bool adaptTf(mlir::ModuleOp edge, const Job& job) {
   request.variables = {{"*"}};
   exporter::freeze(edge, passes::initialState(job.source.select(request)->get()));
   return true;
+}
+
+OwnedModule tfFromHub(mlir::ModuleOp prepared, const Job& job) {
+  OwnedModule module = prepared.clone();
+  exporter::toTensorflow(*module, job.passOptions);
+  return module;
 }
 
 bool adaptTfl(mlir::ModuleOp edge, const Job& job) {
@@ -89,8 +96,10 @@ OwnedModule versionedHub(mlir::ModuleOp prepared, const Job&) {
 }
 
 constexpr OutputDialect kDialects[] = {
-    {hlo::kStablehlo, toHlo<hlo::kStablehlo>, nullptr, adaptHlo}, {hlo::kMhlo, toHlo<hlo::kMhlo>, nullptr, adaptHlo},
-    {"hub", versionedHub, [](hub::CompositeOp) { return true; }}, {"tf", nullptr, nullptr, adaptTf},
+    {hlo::kStablehlo, toHlo<hlo::kStablehlo>, nullptr, adaptHlo},
+    {hlo::kMhlo, toHlo<hlo::kMhlo>, nullptr, adaptHlo},
+    {"hub", versionedHub, [](hub::CompositeOp) { return true; }},
+    {"tf", tfFromHub, exporter::staysWholeForTensorflow, adaptTf},
     {"tfl", tflFromHub, exporter::isTfliteOp, adaptTfl},
 };
 

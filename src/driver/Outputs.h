@@ -18,7 +18,7 @@ struct Job {
 
 struct OutputDialect {
   llvm::StringLiteral name;
-  /// Takes a module from prepare(), which it may change. Null if there is no way from the hub.
+  /// Takes a module from prepare(), which it may change.
   passes::OwnedModule (*fromHub)(mlir::ModuleOp prepared, const Job& job);
   /// The composites that `fromHub` wants whole; null for none.
   exporter::Keeps keeps = nullptr;

@@ -2,6 +2,7 @@
 
 #include "dialects/hub/SearchOps.h"
 #include "driver/Comparison.h"
+#include "formats/tensorflow/Writer.h"
 #include "passes/Rewrite.h"
 #include "support/Decimal.h"
 
@@ -34,6 +35,12 @@ std::vector<NamedShape> shapesFor(const Signature& signature, const Request& req
     shapes.push_back({format("arg{}", index), *shape});
   }
   return shapes;
+}
+
+std::string nameInGraph(llvm::StringRef tensor) {
+  const auto [node, port] = tensor.rsplit(':');
+  const bool hasPort = !port.empty() && llvm::all_of(port, llvm::isDigit);
+  return hasPort ? graphdef::validNodeName(node) + ":" + port.str() : graphdef::validNodeName(tensor);
 }
 
 class Checker {
@@ -78,8 +85,8 @@ private:
 
   void address(const Signature& signature, bool hasSignatures) {
     if (!hasSignatures) {
-      for (const Port& port : signature.inputs) to_.feeds.push_back({port.name()});
-      for (const Port& port : signature.outputs) to_.outputs.push_back(port.name());
+      for (const Port& port : signature.inputs) to_.feeds.push_back({nameInGraph(port.name())});
+      for (const Port& port : signature.outputs) to_.outputs.push_back(nameInGraph(port.name()));
     } else if (llvm::is_contained(result_.compiler().source().signatures(), signature.key)) {
       to_.signature = signature.key;
     }

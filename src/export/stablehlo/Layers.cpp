@@ -19,14 +19,6 @@ using mlir::ValueRange;
 
 mlir::Type scalarOf(Value value) { return mlir::RankedTensorType::get({}, hub::elementTypeOf(value)); }
 
-/// What leaves the other operand of a reduction as it is.
-Value identityOf(import::Builder& builder, Reduce kind, DType type) {
-  if (kind == Reduce::Sum || kind == Reduce::Product)
-    return builder.scalarLike(builder.zero(builder.type(type)), kind == Reduce::Sum ? 0 : 1);
-  if (isFloat(type)) return builder.real(kind == Reduce::Max ? -HUGE_VAL : HUGE_VAL, type);
-  return builder.integer(kind == Reduce::Max ? minimumOf(type) : type == DType::U64 ? -1 : maximumOf(type), type);
-}
-
 //===--- Contractions ---===//
 
 /// Both factors in the result's type, the first without its zero point.
@@ -84,30 +76,6 @@ Value write(Writer& writer, hub::MatmulOp op) {
 }
 
 //===--- Windows ---===//
-
-/// A (before, after) pair for each axis of a window over these `lengths`.
-Sizes paddingOf(import::Builder& builder, const hub::Window& window, llvm::ArrayRef<Size> lengths) {
-  Sizes pads;
-  for (auto [axis, length] : llvm::zip(window, lengths)) {
-    if (axis.kernel == kFree) fail("StableHLO needs the size of the filter");
-    if (axis.before != kFree && axis.after != kFree) {
-      pads.append({axis.before, axis.after});
-      continue;
-    }
-    // Same padding makes room for a last window, which starts at the last multiple of the stride.
-    Size total = axis.span() - 1;
-    if (axis.stride > 1) {
-      const Size last = (length - 1) / axis.stride * axis.stride;
-      total = {builder, maximum(asExpression(builder, last + axis.span() - length), 0)};
-    }
-    pads.append({total / 2, total - total / 2});
-  }
-  return pads;
-}
-
-Sizes spatialSizes(import::Builder& builder, Value image) {
-  return Sizes(llvm::ArrayRef(dimensionsOf(builder, image)).drop_front().drop_back());
-}
 
 /// Returns the padding that is left for the op's attribute: all of it if it is known, or else none.
 Shape padIfComputed(import::Builder& builder, Value& image, Value value, const Sizes& pads, Shape& spacing) {

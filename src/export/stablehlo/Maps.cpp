@@ -1,14 +1,10 @@
 // Writes hub.map: as the op of that meaning on operands of one shape, or as a formula of other functions.
 #include "export/stablehlo/Writer.h"
-#include "passes/graph/Matching.h"
-
-#include <numbers>
 
 namespace tensmith::exporter::xla {
 namespace {
 
 using hub::Fn;
-using import::Expression;
 using mlir::Value;
 using enum hub::Fn;
 
@@ -83,67 +79,6 @@ llvm::StringRef nameIn(llvm::ArrayRef<std::pair<Fn, llvm::StringLiteral>> table,
   return row == table.end() ? "" : llvm::StringRef(row->second);
 }
 
-/// Whether truncating division rounded up.
-Expression roundedUp(Expression remainder, Expression divisor) {
-  return !equal(remainder, 0) & !equal(remainder < 0, divisor < 0);
-}
-
-Expression clampFormula(Expression x, Expression low, Expression high) {
-  const std::optional<double> least = passes::uniformValue(low);
-  const std::optional<double> most = passes::uniformValue(high);
-  if (!least || !most || !(*least <= *most)) return select(x < low, low, select(x > high, high, x));
-  const Expression raised = std::isinf(*least) && *least < 0 ? x : maximum(x, low);
-  return std::isinf(*most) && *most > 0 && Value(raised) != Value(x) ? raised : minimum(raised, high);
-}
-
-Expression highHalf(Expression x, Expression y) {
-  const int64_t width = 8 * sizeOf(x.type());
-  const Expression product = x.cast(DType::I64) * y.cast(DType::I64) + (int64_t{1} << (width - 2));
-  return minimum(Expression::map(ShiftRight, {product, width - 1}), maximumOf(x.type())).cast(x.type());
-}
-
-/// Adds a half, or for a negative number just less than that, before it shifts.
-Expression roundedShift(Expression x, Expression y) {
-  const Expression wide = x.cast(DType::I64);
-  const Expression count = y.cast(DType::I64);
-  const Expression unit = Expression::map(ShiftLeft, {1, count});
-  const Expression half = Expression::map(ShiftRight, {unit - (wide < 0).cast(DType::I64), 1});
-  return Expression::map(ShiftRight, {wide + half, count}).cast(x.type());
-}
-
-/// Null if the function is an op of its own.
-Value formulaOf(hub::MapOp op, import::Builder& builder) {
-  const Expression x(builder, op.getOperand(0));
-  const Expression y(builder, op.getOperand(std::min(1U, op.getNumOperands() - 1)));
-  switch (op.getFn()) {
-  case Abs: return isUnsigned(x.type()) ? Value(x) : Value();
-  case Sign: return isUnsigned(x.type()) ? Value(minimum(x, 1)) : Value();
-  case RoundToInt: return x.map(RoundEven).cast(DType::I32);
-  case Square: return x * x;
-  case SquaredDifference: return (x - y).map(Square);
-  case Elu: return select(x < 0, x.map(Expm1), x);
-  case Gelu: return x * 0.5 * (x * (-1 / std::numbers::sqrt2)).map(Erfc);
-  case GeluTanh: return x * 0.5 * (((x + x * x * x * 0.044715) * std::sqrt(2 / std::numbers::pi)).map(Tanh) + 1);
-  case HardSwish: return x * clamp(x + 3, 0, 6) / 6;
-  case Softplus: return maximum(x, 0) + (-x.map(Abs)).map(Exp).map(Log1p);
-  case Ndtri: return (x * 2 - 1).map(ErfInv) * std::numbers::sqrt2;
-  case Prelu: return select(x < 0, x * y, x);
-  case Conj: return Expression::map(MakeComplex, {x.map(Real), -x.map(Imag)});
-  case Angle: return Expression::map(Atan2, {x.map(Imag), x.map(Real)});
-  case FloorDiv:
-    if (isFloat(x.type())) return (x / y).map(Floor);
-    return x / y - roundedUp(Expression::map(Rem, {x, y}), y).cast(x.type());
-  case FloorMod: {
-    const Expression remainder = Expression::map(Rem, {x, y});
-    return select(roundedUp(remainder, y), remainder + y, remainder);
-  }
-  case DoublingHighMul: return highHalf(x, y);
-  case RoundingShiftRight: return roundedShift(x, y);
-  case Clamp: return clampFormula(x, y, {builder, op.getOperand(2)});
-  default: return {};
-  }
-}
-
 /// Whether an operand has the result's shape, whatever the free dimensions turn out to be.
 bool isWhole(Value operand, mlir::ValueRange all, ShapeRef result) {
   if (hub::shapeOf(operand) != result) return false;
@@ -171,7 +106,7 @@ Values spread(Writer& writer, mlir::ValueRange inputs, ShapeRef result) {
 Values writeMap(Writer& writer, mlir::Operation* op) {
   auto map = mlir::dyn_cast<hub::MapOp>(op);
   if (!map) return {};
-  if (const Value formula = formulaOf(map, writer.hub)) {
+  if (const Value formula = expandFunction(map, writer.hub)) {
     // A bound that changes nothing may still widen the result.
     const bool isNarrow = hub::hasStaticShape(map) && formula.getType() != map.getType();
     return {writer[isNarrow ? writer.hub.broadcast(formula, hub::shapeOf(map)) : formula]};

@@ -5,7 +5,7 @@
 #pragma once
 
 #include "dialects/stablehlo/Attributes.h"
-#include "import/Expression.h"
+#include "export/Expansions.h"
 
 #include <llvm/ADT/ScopedHashTable.h>
 

@@ -37,7 +37,7 @@ void narrowDoubles(mlir::ModuleOp module) {
 }
 
 void foldAndClean(mlir::ModuleOp module) {
-  for (FuncOp function : module.getOps<FuncOp>()) lite::foldConstants(function.front().begin(), function.front().end());
+  for (FuncOp function : module.getOps<FuncOp>()) foldConstants(function.front().begin(), function.front().end());
   passes::clean(module);
 }
 
@@ -77,7 +77,7 @@ void lowerToBuiltins(mlir::ModuleOp module, lite::Lowering& lowering) {
 
   lite::joinSlices(lowering, module);
   for (FuncOp function : module.getOps<FuncOp>()) lowering.lower(function.front());
-  lowering.refusals.raise(lowering.runtime);
+  lowering.refusals.raise(lowering.runtime.describe());
   // Each fusion needs the uses that are dead or doubled to be gone.
   passes::clean(module);
   lite::fuseBuiltins(lowering, module);
@@ -109,7 +109,7 @@ void setVersions(mlir::ModuleOp module, llvm::StringRef runtimeName) {
   const tfl::Runtime runtime(runtimeName);
   mlir::Builder builder(module.getContext());
   tfl::Release oldest{1, 5};
-  lite::Refusals refusals;
+  Refusals refusals;
   module.walk([&](Operation* op) {
     const tfl::Builtin* builtin = tfl::findBuiltin(op->getName().getStringRef());
     if (builtin == nullptr && !mlir::isa<tfl::UnknownOp>(op)) return;
@@ -121,7 +121,7 @@ void setVersions(mlir::ModuleOp module, llvm::StringRef runtimeName) {
     }
     if (const std::string objection = runtime.objectionTo(op); !objection.empty()) refusals.add(op, objection);
   });
-  refusals.raise(runtime);
+  refusals.raise(runtime.describe());
   // Readers expect a string of this fixed size.
   constexpr size_t kVersionBytes = 16;
   std::string text = oldest.text() + ".0";

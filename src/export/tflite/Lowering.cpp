@@ -1,9 +1,8 @@
 #include "export/tflite/Lowering.h"
 
+#include "dialects/hub/Nodes.h"
 #include "dialects/tfl/Dialect.h"
 #include "dialects/tfl/Options.h"
-#include "passes/Rewrite.h"
-#include "reference/Interpreter.h"
 
 namespace tensmith::exporter::lite {
 namespace {
@@ -20,60 +19,6 @@ const Rule* ruleFor(Operation* op) {
   }();
   const auto found = kRules.find(op->getName().getTypeID());
   return found == kRules.end() ? nullptr : &found->second;
-}
-
-/// The op that widens stored weights, if `value` comes from one.
-hub::MapOp wideningOf(Value value) {
-  auto map = value.getDefiningOp<hub::MapOp>();
-  if (!map || !hub::isConstant(map.getOperand(0))) return {};
-  const bool isHalf = map.getFn() == Fn::Cast && hub::dtypeOf(map.getOperand(0)) == DType::F16 && holds(value, kF32);
-  return isHalf || map.getFn() == Fn::Dequantize ? map : hub::MapOp();
-}
-
-/// An absent tensor if the op does not follow from constants, or is better left to the run.
-Tensor foldedValueOf(Operation* op) {
-  const Value result = op->getResult(0);
-  if (const std::optional<Shape> entries = hub::knownEntries(result);
-      entries && isStatic(*entries) && !llvm::is_contained(*entries, kFree + 1))
-    return Tensor::ofIntegers(hub::dtypeOf(result), hub::shapeOf(result), *entries);
-  if (!llvm::all_of(op->getOperands(), hub::isConstant) || !reference::canEvaluate(op) || wideningOf(result)) return {};
-  constexpr int64_t kSmallCount = 256;
-  int64_t allowed = kSmallCount;
-  for (const Value operand : op->getOperands()) allowed += elementCount(hub::shapeOf(operand));
-  if (elementCount(hub::shapeOf(result)) > allowed && !mlir::isa<hub::PadOp>(op)) return {};
-  try {
-    return reference::evaluate(op, llvm::map_to_vector(op->getOperands(), hub::constantOf)).front();
-  } catch (const Error&) {
-    // It may be in a branch that no run takes.
-    return {};
-  }
-}
-
-/// Null if it cannot be folded.
-Value folded(Operation* op, hub::Builder& builder) {
-  if (const Tensor known = foldedValueOf(op)) return builder.constant(known, hub::elementTypeOf(op->getResult(0)));
-  if (!mlir::isa<hub::ReshapeOp, hub::TransposeOp, hub::SliceOp, hub::ConcatOp, hub::PadOp>(op)) return {};
-  hub::MapOp widening = wideningOf(op->getOperand(0));
-  if (!widening) return {};
-  const Value weights = widening.getOperand(0);
-  Value moved;
-  if (auto transpose = mlir::dyn_cast<hub::TransposeOp>(op)) {
-    moved = builder.transpose(weights, transpose.getPermutation());
-  } else {
-    const mlir::Type narrow = hub::elementTypeOf(weights);
-    if (mlir::isa<mlir::quant::UniformQuantizedPerAxisType>(narrow)) return {};
-    Values operands(op->getOperands());
-    for (Value& operand : operands)
-      if (hub::elementTypeOf(operand) == hub::elementTypeOf(widening)) {
-        if (!wideningOf(operand) || hub::elementTypeOf(wideningOf(operand).getOperand(0)) != narrow) return {};
-        operand = wideningOf(operand).getOperand(0);
-      }
-    moved = builder.ir.clone(*op)->getResult(0);
-    moved.getDefiningOp()->setOperands(operands);
-    moved.setType(mlir::cast<mlir::TensorType>(moved.getType()).clone(narrow));
-  }
-  const Tensor known = foldedValueOf(moved.getDefiningOp());
-  return known ? passes::withOperands(builder, widening, builder.constant(known, hub::elementTypeOf(moved))) : Value();
 }
 
 /// The type that a kernel takes in place of `type`.
@@ -121,19 +66,6 @@ bool holds(Value value, Types types) {
   return (types & (type == DType::I8 ? kQ8 : type == DType::U8 ? kQU8 : kQ16)) != 0;
 }
 
-void foldConstants(mlir::Block::iterator first, mlir::Block::iterator end) {
-  for (Operation& op : llvm::make_range(first, end)) {
-    if (mlir::isa<hub::WhileOp, hub::IfOp>(op))
-      for (mlir::Region& region : op.getRegions()) foldConstants(region.front().begin(), region.front().end());
-    if (!mlir::isa<hub::HubDialect>(op.getDialect()) || op.getNumResults() != 1 || op.getNumOperands() == 0 ||
-        op.getNumRegions() != 0 || op.use_empty() || !mlir::isMemoryEffectFree(&op))
-      continue;
-    if (!hub::hasStaticShape(op.getResult(0))) continue;
-    hub::Builder builder(&op);
-    if (const Value constant = folded(&op, builder)) op.getResult(0).replaceAllUsesWith(constant);
-  }
-}
-
 Lowering::Lowering(mlir::ModuleOp module, const TfliteOptions& options, std::vector<std::string>& warnings)
     : Builder(mlir::OpBuilder(module.getContext()), module.getLoc()), options(options), runtime(options.runtime),
       warnings_(warnings) {}
@@ -152,53 +84,10 @@ Values Lowering::apply(Operation* op) {
 }
 
 void Lowering::lower(mlir::Block& block) {
-  for (Operation* op = block.back().getPrevNode(); op != nullptr;) {
-    Operation* const before = op->getPrevNode();
-    if (mlir::isOpTriviallyDead(op)) {
-      std::exchange(op, before)->erase();
-      continue;
-    }
-    if (mlir::isa<hub::WhileOp, hub::IfOp>(op))
-      for (mlir::Region& region : op->getRegions()) lower(region.front());
-    if (!mlir::isa<hub::HubDialect>(op->getDialect()) || mlir::isa<hub::ConstantOp, hub::WhileOp, hub::IfOp>(op)) {
-      op = before;
-      continue;
-    }
-    const auto firstMade = [&] { return before != nullptr ? std::next(before->getIterator()) : block.begin(); };
+  lowerBackwards(block, refusals, [this](Operation* op) {
     moveTo(op);
-    try {
-      op->replaceAllUsesWith(apply(op));
-    } catch (const Error& error) {
-      refusals.add(op, error.what());
-      while (op->getPrevNode() != before && op->getPrevNode()->use_empty()) op->getPrevNode()->erase();
-      op = before;
-      continue;
-    }
-    foldConstants(firstMade(), op->getIterator());
-    std::exchange(op, op->getPrevNode())->erase();
-  }
-}
-
-void Refusals::add(Operation* op, const std::string& reason) {
-  const llvm::StringRef kind = hub::nodeKind(op->getLoc());
-  nodes_[reason][kind.empty() ? op->getName().getStringRef() : kind].insert(hub::nodeName(op->getLoc()));
-}
-
-void Refusals::raise(const tfl::Runtime& runtime) const {
-  if (nodes_.empty()) return;
-  size_t count = 0;
-  std::vector<std::string> groups;
-  for (const auto& [reason, kinds] : nodes_) {
-    std::vector<std::string> parts;
-    for (const auto& [kind, names] : kinds) {
-      count += names.size();
-      const std::string more = names.size() > 1 ? format(" and {} more", names.size() - 1) : "";
-      parts.push_back(names.back().empty() ? kind.str() : format("{} ('{}'{})", kind.str(), names.back().str(), more));
-    }
-    groups.push_back(llvm::join(parts, ", ") + ": " + reason);
-  }
-  fail("{} {} be written for {}: {}", count, count == 1 ? "op cannot" : "ops cannot", runtime.describe(),
-       llvm::join(groups, ". "));
+    return apply(op);
+  });
 }
 
 Values Lowering::builtins(llvm::StringRef name, llvm::ArrayRef<Value> operands, mlir::TypeRange results,

@@ -1,11 +1,9 @@
 // How a hub op becomes TFLite builtins. Each family of ops has a file with a table of rules.
-//
-// A block is lowered from its last op to its first. So a rule still sees hub ops where it looks at its operands, and
-// the hub ops that it makes, as when it takes a high rank apart, are lowered in their turn.
 #pragma once
 
 #include "dialects/hub/Constants.h"
 #include "dialects/tfl/Versions.h"
+#include "export/Backwards.h"
 #include "export/tflite/Options.h"
 #include "import/Layout.h"
 
@@ -39,18 +37,6 @@ bool holds(Value value, Types types);
 struct Option {
   llvm::StringRef name;
   std::variant<int64_t, bool, float, llvm::StringRef, mlir::Attribute> value;
-};
-
-/// The ops that cannot be written.
-class Refusals {
-public:
-  void add(mlir::Operation* op, const std::string& reason);
-  /// Throws an error that lists them, if there are any.
-  void raise(const tfl::Runtime& runtime) const;
-
-private:
-  /// The names of nodes, by the reason and by their kind.
-  std::map<std::string, std::map<llvm::StringRef, llvm::SetVector<llvm::StringRef>>> nodes_;
 };
 
 class Lowering : public import::Builder {
@@ -120,10 +106,6 @@ std::vector<Rule> layoutRules();
 std::vector<Rule> recurrentRules();
 std::vector<Rule> reductionRules();
 std::vector<Rule> structureRules();
-
-/// Evaluates the ops on constants from `first` up to `end`. Weights that are stored narrow stay so: where they are
-/// rearranged after they are widened, the two swap.
-void foldConstants(mlir::Block::iterator first, mlir::Block::iterator end);
 
 /// A reshape with several free dimensions as SQUEEZE and EXPAND_DIMS, which need no sizes; null if it does more.
 Value withOtherUnitAxes(Lowering& lowering, hub::ReshapeOp op);

@@ -5,6 +5,7 @@
 #include "dialects/hub/SearchOps.h"
 #include "dialects/tfl/Dialect.h"
 #include "dialects/tfl/Options.h"
+#include "export/Expansions.h"
 #include "export/tflite/Export.h"
 #include "export/tflite/Lowering.h"
 
@@ -62,10 +63,6 @@ Types typesOf(llvm::StringRef name) {
       .Cases({"ADD", "SUB"}, kQ16)
       .Case(kDetectionName, kF32 | kQ8 | kQU8)
       .Default(0);
-}
-
-bool needsTensorFlow(hub::CompositeOp op) {
-  return isTensorFlowOp(op.getSourceOp()) && !op.getDecomposition().getOps<hub::RoutineOp>().empty();
 }
 
 Values lowerComposite(Lowering& lowering, hub::CompositeOp op) {
@@ -127,15 +124,6 @@ Value realTransform(Lowering& lowering, hub::RoutineOp op) {
   return import::removeAxes(lowering, transform(import::insertAxes(lowering, op.getOperand(0), axis)), axis);
 }
 
-/// TensorFlow's name for a transform: "FFT", "IRFFT2D".
-std::string transformName(hub::RoutineOp op) {
-  const hub::RoutineOptions options(op.getOptions());
-  const bool isComplex = op.getRoutine() == "Fourier";
-  const int64_t axes = isComplex ? options.integer("rank") : hub::shapeOf(op.getOperand(1)).front();
-  const bool inverts = isComplex ? options.flag("inverse") : op.getRoutine().starts_with("Inverse");
-  return format("{}{}FFT{}", inverts ? "I" : "", isComplex ? "" : "R", axes == 1 ? "" : format("{}D", axes));
-}
-
 Values lowerRoutine(Lowering& lowering, hub::RoutineOp op) {
   const llvm::StringRef name = op.getRoutine();
   if (name == "NonMaxSuppressionV5")
@@ -187,7 +175,7 @@ std::vector<Rule> structureRules() {
 namespace tensmith::exporter {
 
 bool isTfliteOp(hub::CompositeOp composite) {
-  return lite::typesOf(composite.getSourceOp()) != 0 || lite::needsTensorFlow(composite);
+  return lite::typesOf(composite.getSourceOp()) != 0 || needsTensorFlow(composite);
 }
 
 } // namespace tensmith::exporter

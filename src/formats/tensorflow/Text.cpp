@@ -1,6 +1,7 @@
 #include "formats/tensorflow/Text.h"
 
 #include "dialects/hub/Nodes.h"
+#include "dialects/tf/Dialect.h"
 #include "dialects/tf/Executor.h"
 #include "dialects/tf/SavedModel.h"
 #include "formats/tensorflow/Nodes.h"
@@ -29,11 +30,22 @@ void locate(Operation* op) {
   op->setLoc(line ? locationAt(statedName(op), kind, line) : hub::nodeLocation(op->getContext(), statedName(op), kind));
 }
 
+/// TensorFlow's passes leave some constants in the arith dialect.
+void adoptConstant(Operation* op) {
+  if (op->getName().getStringRef() != "arith.constant" || !mlir::isa<mlir::TensorType>(op->getResultTypes().front()))
+    return;
+  mlir::OpBuilder builder(op);
+  op->replaceAllUsesWith(
+      tf::create(builder, op->getLoc(), "Const", {}, op->getResultTypes(), {{"value", op->getAttr("value")}}));
+  op->erase();
+}
+
 } // namespace
 
 void normalizeText(mlir::ModuleOp module) {
   tf::loadDialects(*module.getContext());
   tf::lowerGlobals(module);
+  module.walk(adoptConstant);
   module.walk([](Operation* op) {
     if (!op->getName().getDialectNamespace().starts_with("tf") || op->getName().getDialectNamespace() == "tfl") return;
     if (Operation* wrapped = tf::wrappedBy(op))

@@ -3,6 +3,7 @@
 #include "dialects/hub/Nodes.h"
 #include "dialects/tf/Executor.h"
 #include "dialects/tf/Transforms.h"
+#include "dialects/tf/Version.h"
 #include "formats/tensorflow/Messages.h"
 #include "formats/tensorflow/NodeSet.h"
 
@@ -15,9 +16,6 @@ using mlir::Value;
 using mlir::func::FuncOp;
 using Entries = google::protobuf::RepeatedPtrField<proto::AttrEntry>;
 using NodeList = google::protobuf::RepeatedPtrField<proto::NodeDef>;
-
-/// The version of TensorFlow 2.19, whose ops the table lists.
-constexpr int kProducer = 2129;
 
 /// Returns the value as written; null for one that TensorFlow has no form for.
 proto::AttrValue* addAttribute(Entries& entries, llvm::StringRef name, Attribute value) {
@@ -80,6 +78,11 @@ void describe(Operation* op, proto::NodeDef& node) {
     Attribute value = isLeaf ? tf::attributeOf(op, row.name) : steeringAttribute(op, row.name);
     if (!value && row.name == "shape")
       value = tf::ShapeAttr::of(mlir::cast<mlir::TensorType>(op->getResultTypes().front()));
+    // Without these, TensorFlow takes the shapes that enter a loop for those that leave it.
+    if (row.name == "output_shapes" && !op->hasAttr(row.name) && op->hasAttr("shape_invariant"))
+      value = mlir::ArrayAttr::get(op->getContext(), llvm::map_to_vector(op->getResultTypes(), [](mlir::Type type) {
+                                     return Attribute(tf::ShapeAttr::of(mlir::cast<mlir::TensorType>(type)));
+                                   }));
     if (!value && !row.defaultText) fail("it needs the attribute '{}'", row.name);
     // A default that is left out is one that older versions of TensorFlow need not know.
     if (!value || (!op->hasAttr(row.name) && value == tf::defaultOf(row, op->getContext()))) continue;
@@ -122,10 +125,7 @@ public:
 
   /// A name like `wanted` that nothing else has.
   std::string claim(llvm::StringRef wanted) {
-    std::string stem = wanted.str();
-    std::ranges::replace_if(
-        stem, [](char c) { return !llvm::isAlnum(c) && !llvm::StringRef("_./->").contains(c); }, '_');
-    if (stem.empty() || (!llvm::isAlnum(stem.front()) && stem.front() != '.')) stem.insert(0, "n");
+    const std::string stem = validNodeName(wanted);
     std::string name = stem;
     while (!taken_.insert(name).second) name = format("{}_{}", stem, ++suffixes_[stem]);
     return name;
@@ -363,7 +363,7 @@ void writeVersions(mlir::ModuleOp module, proto::VersionDef& out) {
     auto stated = versions ? versions.getAs<mlir::IntegerAttr>(name) : nullptr;
     return stated ? static_cast<int>(stated.getValue().getLimitedValue(INT_MAX)) : fallback;
   };
-  out.set_producer(number("producer", kProducer));
+  out.set_producer(number("producer", tf::kProducer));
   out.set_min_consumer(number("min_consumer", 0));
   if (auto bad = versions ? versions.getAs<mlir::ArrayAttr>("bad_consumers") : nullptr)
     for (const Attribute consumer : bad)
@@ -396,6 +396,13 @@ proto::GraphDef toGraph(mlir::ModuleOp source) {
 }
 
 } // namespace
+
+std::string validNodeName(llvm::StringRef wanted) {
+  std::string stem = wanted.str();
+  std::ranges::replace_if(stem, [](char c) { return !llvm::isAlnum(c) && !llvm::StringRef("_./-").contains(c); }, '_');
+  if (stem.empty() || (!llvm::isAlnum(stem.front()) && stem.front() != '.')) stem.insert(0, "n");
+  return stem;
+}
 
 std::shared_ptr<const proto::GraphDef> toMessage(mlir::ModuleOp module) {
   return std::make_shared<proto::GraphDef>(toGraph(module));

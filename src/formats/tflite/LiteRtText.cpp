@@ -5,6 +5,7 @@
 #include "dialects/tf/Dialect.h"
 #include "dialects/tfl/Dialect.h"
 #include "dialects/tfl/Options.h"
+#include "formats/tflite/Loops.h"
 #include "formats/tflite/Text.h"
 
 #include <llvm/ADT/StringSwitch.h>
@@ -226,10 +227,7 @@ private:
       fail("it needs two regions of one block");
     mlir::Region& region = op->getRegion(index);
     mlir::Block& block = region.front();
-    if (auto call = mlir::dyn_cast<mlir::func::CallOp>(block.front());
-        call && call->getNextNode() == &block.back() && llvm::equal(call.getOperands(), block.getArguments()) &&
-        llvm::equal(call.getResults(), block.back().getOperands()))
-      return numberOf(call.getCallee());
+    if (Operation* call = onlyCallIn(region)) return called(call, "callee");
     llvm::SetVector<Value> outer;
     mlir::getUsedValuesDefinedAbove(region, region, outer);
     for (const Value value : outer) {
@@ -297,7 +295,9 @@ private:
 } // namespace
 
 void adoptLiteRtForms(mlir::ModuleOp module) {
-  if (!module->hasAttr(tfl::kSignaturesAttribute)) Adopter(module).run();
+  if (module->hasAttr(tfl::kSignaturesAttribute)) return;
+  outlineLoops(module);
+  Adopter(module).run();
 }
 
 } // namespace tensmith::tflite

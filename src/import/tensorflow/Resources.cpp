@@ -20,6 +20,8 @@ mlir::Type withFreeDimensions(mlir::Type type) {
   return ranked ? ranked.clone(Shape(ranked.getRank(), kFree)) : type;
 }
 
+std::string flagOf(StringRef variable) { return (variable + "/initialized").str(); }
+
 } // namespace
 
 void Resources::startRound(mlir::ModuleOp module, mlir::Block* initializer) {
@@ -28,6 +30,7 @@ void Resources::startRound(mlir::ModuleOp module, mlir::Block* initializer) {
   initializer_ = initializer;
   inEntry_ = stale_ = false;
   assigned_.clear();
+  probed_.clear();
   spoilt_.clear();
   awaited_.clear();
 }
@@ -93,6 +96,12 @@ StringRef Resources::ownerOf(StringRef variable) const {
   return declared_.contains(variable) || written_.contains(variable) ? variable : variable.rsplit('/').first;
 }
 
+Value Resources::isInitialized(hub::Builder& builder, StringRef name) {
+  if (inEntry_ && !hasValue(name)) probed_.insert(name);
+  if (!probed_.contains(name) || !changes(name)) return builder.integer(hasValue(name) ? 1 : 0, DType::Bool);
+  return variables_.read(builder, flagOf(name), mlir::RankedTensorType::get({}, builder.type(DType::Bool)));
+}
+
 Value Resources::read(hub::Builder& builder, StringRef name, mlir::Type type) {
   if (spoilt_.contains(ownerOf(name))) unsupported("the op that initialises '{}' is not supported", ownerOf(name));
   if (const auto found = declared_.find(name); found != declared_.end()) {
@@ -116,13 +125,14 @@ Value Resources::read(hub::Builder& builder, StringRef name, mlir::Type type) {
 void Resources::assign(hub::Builder& builder, StringRef name, Value value) {
   if (inEntry_ && !changes(name)) {
     // An earlier read may have taken it for frozen.
-    stale_ = stale_ || assigned_.lookup(name);
+    stale_ = stale_ || assigned_.lookup(name) || probed_.contains(name);
     written_.insert(ownerOf(name));
   }
   auto constant = value.getDefiningOp<hub::ConstantOp>();
   const bool settles = !inEntry_ && builder.ir.getBlock() == initializer_ && constant;
   assigned_[name] = settles ? constant.getValue() : nullptr;
   variables_.assign(builder, name, value);
+  if (probed_.contains(name)) variables_.assign(builder, flagOf(name), builder.integer(1, DType::Bool));
 }
 
 void Resources::noteWriter(mlir::Operation* op, StringRef resource) {

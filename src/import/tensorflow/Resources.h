@@ -44,6 +44,9 @@ public:
     return assigned_.contains(name) || exposed_.contains(name) || awaited_.contains(name);
   }
 
+  /// A variable that a signature initialises has a flag, since that may have happened in an earlier run.
+  mlir::Value isInitialized(hub::Builder& builder, llvm::StringRef name);
+
   /// Without a `type`, the variable must have been declared.
   mlir::Value read(hub::Builder& builder, llvm::StringRef name, mlir::Type type = {});
   void assign(hub::Builder& builder, llvm::StringRef name, mlir::Value value);
@@ -70,6 +73,8 @@ private:
   bool stale_ = false;
   /// Each variable that has been assigned, with the constant that the initialiser left in it, if it did.
   llvm::StringMap<mlir::ElementsAttr> assigned_;
+  /// The variables of which the entry point has asked whether they have a value, while they had none.
+  llvm::StringSet<> probed_;
   /// The resources that the entry point names.
   llvm::StringSet<> used_;
   /// What the opaque ops of the initialiser would write.

@@ -32,7 +32,7 @@ void importUpdate(Node& node) {
 }
 
 void importIsInitialized(Node& node) {
-  node.setResult(node.integer(node.importer().resources().hasValue(variableAt(node, 0)) ? 1 : 0, DType::Bool));
+  node.setResult(node.importer().resources().isInitialized(node, variableAt(node, 0)));
 }
 
 void importGather(Node& node) {

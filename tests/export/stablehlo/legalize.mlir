@@ -30,7 +30,7 @@ func.func @diagonal(%x: tensor<3x3xf32>) -> tensor<3xf32> {
 // CHECK: "mhlo.get_dimension_size"
 // CHECK: mhlo.divide
 func.func @mean(%x: tensor<?x3xf32>) -> tensor<3xf32> {
-  %axis = "tf.Const"() <{value = dense<0> : tensor<i32>}> : () -> tensor<i32>
+  %axis = arith.constant dense<0> : tensor<i32>
   %0 = "tf.Mean"(%x, %axis) : (tensor<?x3xf32>, tensor<i32>) -> tensor<3xf32>
   return %0 : tensor<3xf32>
 }
