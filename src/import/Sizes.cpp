@@ -2,6 +2,7 @@
 
 #include "dialects/hub/Constants.h"
 #include "dialects/hub/Types.h"
+#include "import/Gradients.h"
 #include "reference/Interpreter.h"
 #include "support/Error.h"
 
@@ -33,6 +34,8 @@ private:
   Tensor compute(mlir::Operation* op, Value result) {
     if (hub::isConstant(result)) return hub::constantOf(result);
     if (auto label = mlir::dyn_cast<hub::LabelOp>(op)) return of(label.getInput());
+    if (auto composite = mlir::dyn_cast<hub::CompositeOp>(op); composite && composite.getSourceOp() == kStopGradient)
+      return of(op->getOperand(0));
     if (const std::optional<Shape> entries = hub::knownEntries(result); entries && isStatic(*entries))
       return Tensor::ofIntegers(hub::dtypeOf(result), hub::shapeOf(result), *entries);
     if (!reference::canEvaluate(op)) return {};

@@ -388,6 +388,29 @@ def test_weights_of_recurrent_layers(tmp_path, file):
     assert made.returncode == 0, made.stderr
 
 
+@pytest.mark.slow
+@pytest.mark.parametrize("op", ["StopGradient", "PreventGradient"])
+def test_a_stopped_weight(tmp_path, op):
+    with tf.Graph().as_default() as graph:
+        x, w = tf.compat.v1.placeholder("float32", (2,), "x"), tf.constant([2.0, 3.0], name="w")
+        tf.identity(x * w * getattr(tf.raw_ops, op)(input=w), "y")
+    (tmp_path / "model.pb").write_bytes(graph.as_graph_def().SerializeToString())
+    made = tensmith(tmp_path, "grad", "model.pb", "-o", "grad.mlir", "--of=y", "--wrt=w")
+    assert made.returncode == 0, made.stderr
+    inputs = {"x": np.float32([5, 7]), "y_grad": np.float32([1, 1])}
+    assert faults_of_run(tmp_path, inputs, [("w", np.float32([10, 21]))]) == []
+
+
+@pytest.mark.slow
+def test_a_keras_model_stops_its_gradient(tmp_path):
+    x = keras.Input((2,))
+    keras.Model(x, x * keras.ops.stop_gradient(x)).save(tmp_path / "model.keras")
+    made = tensmith(tmp_path, "grad", "model.keras", "-o", "grad.mlir", "--of=result0", "--wrt=arg0")
+    assert made.returncode == 0, made.stderr
+    values = np.float32([[5, 7]])
+    assert faults_of_run(tmp_path, {"arg0": values, "arg1": np.ones_like(values)}, [("x", values)]) == []
+
+
 def symbolic(rng, name):
     @tf.function(input_signature=[tf.TensorSpec((None, 3)), tf.TensorSpec((3, 3))])
     def function(x, w):

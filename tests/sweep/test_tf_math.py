@@ -337,6 +337,7 @@ def passing(rng, op, dtype):
         "EnsureShape": {"shape": [None, 3]},
         "Print": {"data": [constant(1)], "first_n": 0},
         "DebugIdentity": {"tensor_name": "x:0"},
+        "DebugIdentityV3": {"tensor_name": "x:0"},
     }
     return call(op, **{"x" if op == "DeepCopy" else "input": x}, **extra.get(op, {}))
 
@@ -357,8 +358,12 @@ def test_ops_that_pass_their_input_on(tf_sweep):
     ops = [
         "CheckNumerics",
         "CheckNumericsV2",
+        "Copy",
+        "CopyHost",
         "DebugGradientIdentity",
         "DebugIdentity",
+        "DebugIdentityV2",
+        "DebugIdentityV3",
         "DeepCopy",
         "EnsureShape",
         "GuaranteeConst",

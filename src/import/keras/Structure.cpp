@@ -1,4 +1,5 @@
 // Layers that compute nothing themselves: nested models, wrappers, changes of shape, and what acts only in training.
+#include "import/Gradients.h"
 #include "import/Layers.h"
 #include "import/keras/Formulas.h"
 #include "import/keras/Importer.h"
@@ -112,6 +113,7 @@ void importMasking(Node& node) {
 }
 
 void importIdentity(Node& node) { node.setResults(llvm::map_to_vector(node.inputs(), std::mem_fn(&Flow::value))); }
+void importStopGradient(Node& node) { node.setResult(stopGradient(node, node.input())); }
 void importAugmentation(Node& node) { node.setResult(node.floatInput()); }
 
 /// ConvNeXt's.
@@ -123,7 +125,8 @@ void importStochasticDepth(Node& node) {
 constexpr LayerRow kRows[] = {
     {"ActivityRegularization AlphaDropout Dropout GaussianDropout GaussianNoise SpatialDropoutND", importIdentity,
      Masks::Pass},
-    {"AddLoss AddMetric ops.Copy ops.StopGradient tf.identity tf.stop_gradient", importIdentity},
+    {"AddLoss AddMetric ops.Copy tf.identity", importIdentity},
+    {"ops.StopGradient tf.stop_gradient", importStopGradient},
     {"AugMix CutMix Equalization MixUp RandAugment RandomBrightness RandomColorDegeneration "
      "RandomColorJitter RandomContrast RandomElasticTransform RandomErasing RandomFlip RandomGaussianBlur "
      "RandomGrayscale RandomHeight RandomHue RandomInvert RandomPerspective RandomPosterization RandomRotation "

@@ -1,5 +1,5 @@
 // Ops that pass their input on, and those that check or print it.
-#include "dialects/hub/Constants.h"
+#include "import/Gradients.h"
 #include "import/tensorflow/Table.h"
 
 #include <mlir/IR/TypeUtilities.h>
@@ -12,13 +12,7 @@ using mlir::Value;
 
 void passOn(Node& node) { node.setResult(node.input()); }
 void ignore(Node&) {}
-
-/// Only `grad` tells it from the identity. Integers have no gradient, and may be sizes, which must stay in sight.
-void importStopGradient(Node& node) {
-  if (!isFloat(hub::dtypeOf(node.input())) || hub::isConstant(node.input())) return passOn(node);
-  node.setResults(node.composite("StopGradient", node.ir.getDictionaryAttr({}), node.input(),
-                                 [](mlir::ValueRange inputs) { return Values(inputs); }));
-}
+void importStopGradient(Node& node) { node.setResult(stopGradient(node, node.input())); }
 
 /// The message is made of the constant strings among the data.
 void importAssert(Node& node) {
@@ -60,8 +54,12 @@ constexpr OpRow kRows[] = {
     {"Assert", importAssert},
     {"CheckNumerics", importCheckNumerics},
     {"CheckNumericsV2", importCheckNumerics},
+    {"Copy", passOn},
+    {"CopyHost", passOn},
     {"DebugGradientIdentity", passOn},
     {"DebugIdentity", passOn},
+    {"DebugIdentityV2", passOn},
+    {"DebugIdentityV3", passOn},
     {"DeepCopy", passOn},
     {"EnsureShape", importEnsureShape},
     {"GuaranteeConst", passOn},

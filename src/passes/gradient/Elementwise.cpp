@@ -172,7 +172,7 @@ bool hasOwnRule(hub::CompositeOp op) {
 
 bool stopsGradient(mlir::Operation* op) {
   auto composite = mlir::dyn_cast<hub::CompositeOp>(op);
-  return composite && composite.getSourceOp() == "StopGradient";
+  return composite && composite.getSourceOp() == import::kStopGradient;
 }
 
 std::vector<Rule> elementwiseRules() { return {rule<throughMap>(), rule<throughComposite>()}; }
