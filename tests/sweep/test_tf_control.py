@@ -52,6 +52,16 @@ def test_branches(tf_sweep):
     )
 
 
+def spectral_norm(rng, version, axes):
+    """It finds the axes of a transpose with a loop over constants."""
+    function = in_version(version, lambda x: tf.norm(x, 2, axes))
+    return call(function, x=sample(rng, (2, 3, 4)))
+
+
+def test_a_loop_over_constants_gives_axes(tf_sweep):
+    tf_sweep.check(spectral_norm, version=[1, 2], axes=[(-2, -1), (2, 0)])
+
+
 def growing(x, count):
     """A carried value whose shape changes, in a loop within a loop."""
 

@@ -6,6 +6,8 @@
 #include "import/tensorflow/Importer.h"
 #include "import/tensorflow/Lists.h"
 
+#include <llvm/ADT/ScopeExit.h>
+
 namespace tensmith::import::flow {
 namespace {
 
@@ -150,7 +152,8 @@ public:
   }
 
   Bindings import() {
-    if (importer_.skipsDeadPaths() && neverRuns()) return initial_;
+    if (importer_.skipsDeadPaths())
+      if (const std::optional<Bindings> known = knownResults()) return *known;
     for (;;) {
       Values starts;
       llvm::SmallVector<mlir::Type> types;
@@ -197,15 +200,40 @@ private:
                    importer_.dereference(builder, importer_.inlineBody(builder, *nested_.bodies[0], values).front()));
   }
 
-  /// The body of such a loop need not fit its values: it may read the first item of an empty list.
-  bool neverRuns() {
+  /// The results of a loop that never runs, whose body need not fit its values: it may read the first item of an empty
+  /// list. Or those of a short one over known integers, as which tf.norm inverts a permutation.
+  std::optional<Bindings> knownResults() {
+    constexpr int kMostTurns = 16;
     auto scratch = hub::IfOp::create(node_.ir, node_.location, mlir::TypeRange(), node_.integer(0, DType::Bool));
     mlir::Block& block = scratch.getThenBranch().emplaceBlock();
+    const llvm::scope_exit leave([&] { scratch.erase(); });
     hub::Builder builder(mlir::OpBuilder::atBlockEnd(&block), node_.location);
-    const Tensor known = evaluateKnown(test(builder, initial_));
-    const bool isPure = llvm::all_of(block, [](mlir::Operation& op) { return mlir::isMemoryEffectFree(&op); });
-    scratch.erase();
-    return isPure && known && known.count() == 1 && known.integerAt(0) == 0;
+    Bindings values = initial_;
+    for (int turn = 0; turn <= kMostTurns; ++turn) {
+      const Tensor goesOn = evaluateKnown(test(builder, values));
+      const bool isPure = llvm::all_of(block, [](mlir::Operation& op) { return mlir::isMemoryEffectFree(&op); });
+      if (!isPure || !goesOn || goesOn.count() != 1) break;
+      if (goesOn.integerAt(0) == 0) return values;
+      if (!foldIntegers(values)) break;
+      const Bindings next = importer_.inlineBody(builder, *nested_.bodies[1], values);
+      for (const Carried& value : carried_) values[value.position] = next[value.position];
+      if (!foldIntegers(values)) break;
+    }
+    return std::nullopt;
+  }
+
+  /// Makes the values that change constants before the loop. False unless all are known integers.
+  bool foldIntegers(Bindings& values) {
+    for (const Carried& value : carried_) {
+      Binding& binding = values[value.position];
+      if (binding.is(Kind::Unknown) || binding.is(Kind::Reference)) return false;
+      for (Value& part : binding.values) {
+        const Tensor known = isInteger(hub::dtypeOf(part)) ? evaluateKnown(part) : Tensor();
+        if (!known) return false;
+        part = node_.constant(known);
+      }
+    }
+    return true;
   }
 
   /// All values of the loop, with those that change taken from `values`.

@@ -3,6 +3,7 @@
 #include "import/Common.h"
 #include "import/tensorflow/Table.h"
 #include "import/tensorflow/Writes.h"
+#include "reference/Interpreter.h"
 
 namespace tensmith::import::flow {
 namespace {
@@ -51,7 +52,10 @@ void importUnravelIndex(Node& node) {
 
 void importWhere(Node& node) {
   const Value input = isComplex(hub::dtypeOf(node.input())) ? node.cast(node.input(), DType::Bool) : node.input();
-  node.setResult(node.make<hub::WhereOp>(node.element(), input));
+  const Value places = node.make<hub::WhereOp>(node.element(), input);
+  // How many there are decides the rank after a Squeeze.
+  const Tensor known = evaluateKnown(input);
+  node.setResult(known ? node.constant(reference::evaluate(places.getDefiningOp(), {known})[0]) : places);
 }
 
 /// A binary search of each row, with a step for each bit of its length.

@@ -96,7 +96,7 @@ Binding admit(hub::Builder& builder, Binding& list, Value rows) {
 /// update_slice clamps its start, but a gather reports an index that is out of range.
 Value checkedIndex(hub::Builder& builder, Value index, const Size& length) {
   const DType type = hub::dtypeOf(index);
-  const Value limit = builder.cast(builder.reshape(length.vector(builder), {}), type);
+  const Value limit = foldKnown(builder, builder.cast(builder.reshape(length.vector(builder), {}), type));
   return gather(
       builder,
       builder.make<hub::RangeOp>(builder.type(type), builder.integer(0, type), limit, builder.integer(1, type)), index);
