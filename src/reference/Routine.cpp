@@ -11,6 +11,7 @@ Tensors routine(hub::RoutineOp op, const Evaluation& evaluation) {
     llvm::StringMap<const Definition*> byName;
     for (const auto family : {
              audioRoutines,
+             csvRoutines,
              ctcRoutines,
              exampleRoutines,
              fourierRoutines,
@@ -19,6 +20,7 @@ Tensors routine(hub::RoutineOp op, const Evaluation& evaluation) {
              matrixRoutines,
              orderRoutines,
              randomRoutines,
+             setRoutines,
              sparseRoutines,
              stringRoutines,
              suppressionRoutines,

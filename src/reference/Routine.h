@@ -35,6 +35,7 @@ struct Definition {
 using Definitions = llvm::ArrayRef<Definition>;
 
 Definitions audioRoutines();
+Definitions csvRoutines();
 Definitions ctcRoutines();
 Definitions exampleRoutines();
 Definitions fourierRoutines();
@@ -43,6 +44,7 @@ Definitions imageRoutines();
 Definitions matrixRoutines();
 Definitions orderRoutines();
 Definitions randomRoutines();
+Definitions setRoutines();
 Definitions sparseRoutines();
 Definitions stringRoutines();
 Definitions suppressionRoutines();

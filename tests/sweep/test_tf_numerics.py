@@ -27,6 +27,11 @@ def square(rng, op, dtype, shape):
     return call(op, input=regular(rng, shape, dtype), tolerance=tolerance(dtype), **options)
 
 
+def square_root(rng, dtype, shape):
+    matrices = fed(draw(rng, shape, dtype) + 6 * np.eye(shape[-1]), dtype)
+    return call("MatrixSquareRoot", input=matrices, tolerance=tolerance(dtype))
+
+
 def singular_determinant(rng, op):
     return call(op, input=fed([[1, 2], [2, 4]], "float32"))
 
@@ -36,7 +41,13 @@ def cholesky(rng, dtype, shape, definite):
         return None  # TensorFlow means to give NaN, but gives 0.
     root = draw(rng, shape, dtype)
     matrix = root @ root.conj().swapaxes(-1, -2) + np.eye(shape[-1])
-    return call("Cholesky", input=fed(np.tril(matrix if definite else -matrix), dtype), tolerance=tolerance(dtype))
+
+    def lower_factor(**arguments):
+        """Where it fails, TensorFlow leaves the upper triangle unwritten."""
+        return tf.linalg.band_part(tf.raw_ops.Cholesky(**arguments), -1, 0)
+
+    given = fed(np.tril(matrix if definite else -matrix), dtype)
+    return call("Cholesky", input=given, oracle=lower_factor, tolerance=tolerance(dtype))
 
 
 def solve(rng, dtype, shape, adjoint):
@@ -106,6 +117,7 @@ def eigenvectors(rng, dtype, shape):
 def test_linear_algebra(tf_sweep):
     both = [False, True]
     tf_sweep.check_all(
+        (square_root, {"dtype": ["float32", "float64", "complex64"], "shape": [(1, 1), (2, 5, 5)]}),
         (
             square,
             {
@@ -203,6 +215,20 @@ def ctc(rng, op, dtype, merges):
     return call(name, inputs=scores, sequence_length=lengths, merge_repeated=merges, tolerance=1e-5, **options)
 
 
+def ctc_loss(rng, collapses, merges, steps):
+    labels = tf.ragged.constant([[0, 0, 2, 1], [2], [1, 2, 2]], "int32").to_sparse()
+    return call(
+        "CTCLoss",
+        inputs=fed(3 * draw(rng, (9, 3, 4)), "float32"),
+        labels_indices=Fed(labels.indices),
+        labels_values=Fed(labels.values),
+        sequence_length=fed([9, 4, steps], "int32"),
+        preprocess_collapse_repeated=collapses,
+        ctc_merge_repeated=merges,
+        ignore_longer_outputs_than_inputs=steps < 3,
+    )
+
+
 def test_audio(tf_sweep):
     banks = [{}, {"filterbank_channel_count": 10, "dct_coefficient_count": 10}]
     banks.append({"lower_frequency_limit": 0.0, "upper_frequency_limit": 3210.5})
@@ -219,5 +245,6 @@ def test_audio(tf_sweep):
             {"shape": [(1000, 1), (130, 2)], "window": [(480, 160), (64, 64), (5, 9)], "squared": [False, True]},
         ),
         (mfcc, {"bins": [33, 257], "rate": [8000, 16000, 44100], "options": banks}),
+        (ctc_loss, {"collapses": [False, True], "merges": [False, True], "steps": [1, 7]}),
         (ctc, {"op": decoders, "dtype": ["float32", "float64"], "merges": [False, True]}),
     )

@@ -195,6 +195,45 @@ def cross(rng, buckets, types):
     return call("SparseCross", **arguments, **options, out_type=result, internal_type=result)
 
 
+def extreme(rng, op, dtype):
+    a, b = (sparse(rng, f"{side}_indices {side}_values {side}_shape", (4, 5), dtype, 0.6) for side in "ab")
+    return call(op, **a, **b)
+
+
+def rows(rng, name, shape, dtype, density=0.6):
+    """A sparse tensor in whose rows values recur."""
+    parts = sparse(rng, f"{name}_indices {name}_values {name}_shape", shape, density=density)
+    return parts | {f"{name}_values": repeating(rng, parts[f"{name}_values"].value.shape, dtype)}
+
+
+def set_operation(rng, kinds, operation, dtype, shape):
+    sets = {}
+    for name, kind, width in zip(["set1", "set2"], kinds.split("To"), [3, 2], strict=True):
+        size = (*shape, width)
+        sets |= {name: repeating(rng, size, dtype)} if kind == "Dense" else rows(rng, name, size, dtype)
+    return call(kinds + "SetOperation", **sets, set_operation=operation)
+
+
+def set_size(rng, dtype, density):
+    return call("SetSize", **rows(rng, "set", (2, 3, 5), dtype, density))
+
+
+def edit_distance(rng, dtype, normalize, density):
+    a, b = rows(rng, "hypothesis", (3, 2, 5), dtype, density), rows(rng, "truth", (3, 3, 4), dtype, density)
+    return call("EditDistance", **a, **b, normalize=normalize)
+
+
+def test_pairs_of_sparse_tensors(tf_sweep):
+    kinds, types = ["DenseToDense", "DenseToSparse", "SparseToSparse"], ["int32", "string"]
+    operations = ["a-b", "b-a", "intersection", "union"]
+    tf_sweep.check_all(
+        (extreme, {"op": ["SparseSparseMaximum", "SparseSparseMinimum"], "dtype": ["float32", "int64"]}),
+        (set_operation, {"kinds": kinds, "operation": operations, "dtype": types, "shape": [(4,), (2, 3)]}),
+        (set_size, {"dtype": types, "density": [0, 0.6]}),
+        (edit_distance, {"dtype": types, "normalize": BOTH, "density": [0.2, 0.8]}),
+    )
+
+
 def test_sparse(tf_sweep):
     arithmetic = ["SparseTensorDenseAdd", "SparseDenseCwiseAdd", "SparseDenseCwiseMul", "SparseDenseCwiseDiv"]
     moves = ["SparseReorder", "SparseFillEmptyRows", "SparseSplit", "SparseSlice"]

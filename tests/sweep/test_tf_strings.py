@@ -142,6 +142,24 @@ def scripts(rng):
     return call("UnicodeScript", input=fed([[65, 0x3A9, 0x65E5], [32, -1, 0x5D0]], "int32"))
 
 
+def comma_separated(rng, delimiter, quotes, columns):
+    records = [["1.5", '"a ""b"""', "7"], ["", "n/a", " -3"], ["-2e3", "", ""], ["n/a", "c d", "12"]]
+    defaults = [fed([0.25], "float32"), constant("none"), constant([9], "int64")]
+    return call(
+        "DecodeCSV",
+        records=fed([delimiter.join(record) for record in records], "string"),
+        record_defaults=[defaults[column] for column in columns or range(3)],
+        field_delim=delimiter,
+        use_quote_delim=quotes,
+        na_value="n/a",
+        select_cols=columns,
+    )
+
+
+def test_comma_separated_values(tf_sweep):
+    tf_sweep.check(comma_separated, delimiter=[",", "\t"], quotes=[False, True], columns=[(), (0, 2), (1,)])
+
+
 def test_numbers_and_bytes(tf_sweep):
     formats = [{}, {"precision": 2}, {"scientific": True}, {"shortest": True}, {"width": 12, "fill": "0"}, {"width": 9}]
     tf_sweep.check_all(

@@ -101,6 +101,7 @@ constexpr Routine kRoutines[] = {
     {"MatrixInverse", "input F[*,n,n] -> F[*,n,n]", "adjoint"},
     {"MatrixSolve", "matrix F[*,n,n], rhs F[*,n,k] -> F[*,n,k]", "adjoint"},
     {"MatrixSolveLs", "matrix F[*,m,n], rhs F[*,m,k], l2_regularizer float64[] -> F[*,n,k]", "fast"},
+    {"MatrixSquareRoot", "input F[*,n,n] -> F[*,n,n]"},
     // The batch axes do not broadcast.
     {"MatrixTriangularSolve", "matrix F[*,n,n], rhs F[*,n,k] -> F[*,n,k]", "lower adjoint"},
     {"Qr", "input F[*,m,n] -> F[*,m,p], F[*,p,n]", "full_matrices", factorSizes},
@@ -155,6 +156,9 @@ constexpr Routine kRoutines[] = {
     {"BeamLabels", "inputs R[t,b,c], sequence_length I[b] -> int64[p,b,t], R[b,p]",
      "beam_width top_paths merge_repeated", beamSizes},
     {"GreedyLabels", "inputs R[t,b,c], sequence_length I[b] -> int64[1,b,t], R[b,1]", "blank_index merge_repeated"},
+    {"CTCLoss",
+     "inputs R[t,b,c], labels_indices int64[n,2], labels_values int32[n], sequence_length int32[b] -> R[b], R[t,b,c]",
+     "preprocess_collapse_repeated ctc_merge_repeated ignore_longer_outputs_than_inputs"},
 
     // Random numbers from the Philox stream of a key and a counter. The distribution is uniform, normal or
     // truncated_normal; uniform integers are raw bits.
@@ -178,6 +182,8 @@ constexpr Routine kRoutines[] = {
     {"JoinStrings", "input string[*,n] -> string[*]", "separator"},
     {"RegexFullMatch", "input string[*], pattern string[] -> bool[*]"},
     {"RegexReplace", "input string[*], pattern string[], rewrite string[] -> string[*]", "replace_global"},
+    // The `count` fields of each record, or those that are selected.
+    {"SplitCsv", "records string[*], count I{k} -> string[*,k]", "field_delim use_quote_delim select_cols"},
     {"StringNGrams", "data string[?], data_splits I[s] -> string[?], I[s]",
      "separator ngram_widths left_pad right_pad pad_width preserve_short_sequences"},
     {"StringSplit", "input string[?], delimiter string[] -> int64[m,2], string[m], int64[2]", "skip_empty"},
@@ -211,6 +217,14 @@ constexpr Routine kRoutines[] = {
     // Sparse and ragged tensors, and tables
     // The operands do not broadcast.
     {"RaggedRange", "starts R[n], limits R[n], deltas R[n] -> I[s], R[?]", "", splitsSizes},
+    // These take the last axis of two sparse tensors as sets or as sequences. The first gives the indices and values of
+    // a third, and the second a number for each place of `shape`.
+    {"CombineSets", "a_indices int64[n,r], a_values T[n], b_indices int64[m,r], b_values T[m] -> int64[k,r], T[k]",
+     "set_operation"},
+    {"EditDistances",
+     "hypothesis_indices int64[n,r], hypothesis_values T[n], truth_indices int64[m,r], truth_values T[m], shape I{*} "
+     "-> float32[*]",
+     "normalize"},
     // The row of each value.
     {"RowIds", "splits I[?], count J{n} -> int64[n]"},
     {"SparseFillEmptyRows",

@@ -130,6 +130,7 @@ constexpr OpRow kRows[] = {
     {"MatrixInverse", importRoutine},
     {"MatrixSolve", importRoutine},
     {"MatrixSolveLs", importRoutine},
+    {"MatrixSquareRoot", importRoutine},
     {"MatrixTriangularSolve", importTriangularSolve},
     {"Mfcc", importRoutine},
     {"Qr", importRoutine},

@@ -22,6 +22,13 @@ struct Sparse {
             reshapeTo(node, shape, rank)};
   }
 
+  /// Every element of a dense tensor.
+  static Sparse allOf(Node& node, Value dense) {
+    const Value everywhere = broadcastLike(node, node.integer(1, DType::Bool), dense);
+    return {node.make<hub::WhereOp>(node.type(DType::I64), everywhere), flattened(node, dense),
+            toVector(node, dimensionsOf(node, dense))};
+  }
+
   Sparse ordered(Node& node) const {
     const Values sorted = hub::callRoutine(node, "SparseReorder", {indices, values, shape});
     return {sorted[0], sorted[1], shape};
@@ -147,6 +154,22 @@ void importAdd(Node& node) {
   node.setResults(sums.only(node, (Expression(node, counts.values) < 2) | (magnitudes >= threshold)).parts());
 }
 
+/// A value that only one side has meets a zero.
+template <Fn Function>
+void importExtreme(Node& node) {
+  const Sparse a = Sparse::of(node, 0);
+  const Sparse b = Sparse::of(node, 3);
+  node.check(node.map(Fn::Equal, {a.shape, b.shape}), "the two sparse tensors differ in shape");
+  const auto spread = [&](Value first, Value second) {
+    return Sparse{node.concat({a.indices, b.indices}, 0), node.concat({first, second}, 0), a.shape}.merged(node,
+                                                                                                           Reduce::Sum);
+  };
+  const Value zero = node.scalarLike(a.values, 0);
+  const Sparse left = spread(a.values, broadcastLike(node, zero, b.values));
+  const Sparse right = spread(broadcastLike(node, zero, a.values), b.values);
+  node.setResults({left.indices, node.map(Function, {left.values, right.values})});
+}
+
 /// The result is sparse if it has three parts. Places without a value take no part.
 template <Reduce Kind>
 void importReduction(Node& node) {
@@ -177,6 +200,38 @@ void importSoftmax(Node& node) {
   };
   const Expression weights = (Expression(node, sparse.values) - overRow(Reduce::Max, sparse.values)).map(Fn::Exp);
   node.setResult(weights / overRow(Reduce::Sum, weights));
+}
+
+//===--- Rows as sets and sequences ---===//
+
+/// All but the last entry of a dense shape.
+Expression rowsOf(Node& node, const Sparse& sparse) { return {node, node.sliceAxis(sparse.shape, 0, 0, -1)}; }
+
+/// The first `Dense` sets are dense tensors.
+template <size_t Dense>
+void importSetOperation(Node& node) {
+  const Sparse a = Dense > 0 ? Sparse::allOf(node, node.input(0)) : Sparse::of(node, 0);
+  const Sparse b = Dense > 1 ? Sparse::allOf(node, node.input(1)) : Sparse::of(node, node.inputCount() - 3);
+  node.check(equal(rowsOf(node, a), rowsOf(node, b)), "the two sets differ in another axis than the last");
+  const Values set = callWithOptions(node, "CombineSets", {a.indices, a.values, b.indices, b.values});
+  const Size longest = segmentCount(node, flattened(node, node.sliceAxis(set[0], 1, -1, kPastEnd)));
+  node.setResults({set[0], set[1], node.concat({rowsOf(node, a), longest.vector(node)}, 0)});
+}
+
+void importSetSize(Node& node) {
+  const Sparse a = Sparse::of(node);
+  const Values set = hub::callRoutine(node, "CombineSets", {a.indices, a.values, a.indices, a.values},
+                                      {{"set_operation", node.ir.getStringAttr("union")}});
+  const Value zeros = broadcastTo(node, node.integer(0), entriesOf(node, rowsOf(node, a)));
+  const Value ones = broadcastLike(node, node.integer(1), set[1]);
+  node.setResult(scatter(node, zeros, node.sliceAxis(set[0], 1, 0, -1), ones, Reduce::Sum));
+}
+
+void importEditDistance(Node& node) {
+  const Sparse a = Sparse::of(node, 0);
+  const Sparse b = Sparse::of(node, 3);
+  importAsRoutine(node, "EditDistances",
+                  {a.indices, a.values, b.indices, b.values, maximum(rowsOf(node, a), rowsOf(node, b))});
 }
 
 //===--- Decoded labels ---===//
@@ -228,6 +283,11 @@ void importCross(Node& node) {
 constexpr OpRow kRows[] = {
     {"CTCBeamSearchDecoder", importCtcDecoder},
     {"CTCGreedyDecoder", importCtcDecoder},
+    {"CTCLoss", importRoutine},
+    {"DenseToDenseSetOperation", importSetOperation<2>},
+    {"DenseToSparseSetOperation", importSetOperation<1>},
+    {"EditDistance", importEditDistance},
+    {"SetSize", importSetSize},
     {"SparseAdd", importAdd},
     {"SparseConcat", importConcat},
     {"SparseCross", importCross},
@@ -244,10 +304,13 @@ constexpr OpRow kRows[] = {
     {"SparseReshape", importRoutine},
     {"SparseSlice", importSlice},
     {"SparseSoftmax", importSoftmax},
+    {"SparseSparseMaximum", importExtreme<Fn::Maximum>},
+    {"SparseSparseMinimum", importExtreme<Fn::Minimum>},
     {"SparseSplit", importSplit},
     {"SparseTensorDenseAdd", importDenseAdd},
     {"SparseTensorDenseMatMul", importDenseProduct},
     {"SparseToDense", importSparseToDense},
+    {"SparseToSparseSetOperation", importSetOperation<0>},
 };
 
 } // namespace

@@ -75,9 +75,31 @@ void importTranscode(Node& node) {
   node.setResult(reshapeTo(node, encoded, dimensionsOf(node, node.input())));
 }
 
+/// Each input after the records holds the default of a column, or nothing if the column must be filled.
+void importDecodeCsv(Node& node) {
+  const auto count = static_cast<int64_t>(node.resultCount());
+  const Value fields = callWithOptions(node, "SplitCsv", {node.input(), node.integer(count)})[0];
+  const auto text = [&](llvm::StringRef value) { return Expression(node, textConstant(node, value)); };
+  Values columns;
+  for (int64_t index = 0; index < count; ++index) {
+    Expression column(node, gather(node, fields, node.integer(index), hub::rankOf(fields) - 1));
+    const Expression missing = equal(column, text("")) | equal(column, text(node.textOption("na_value")));
+    if (node.resultType(index) != DType::String)
+      column = {node, hub::callRoutine(node, "StringToNumber", Value(select(missing, text("0"), column)), {},
+                                       node.element(index))[0]};
+    const Value given = flattened(node, node.input(index + 1));
+    const Expression hasDefault = Expression(node, lengthOf(node, given).vector(node)) > 0;
+    node.check(hasDefault | !missing, format("field {} is missing, and has no default", index));
+    const Value padded = node.concat({given, node.constant(Tensor(column.type(), 1))}, 0);
+    columns.push_back(select(missing, Expression(node, gather(node, padded, node.integer(0))), column));
+  }
+  node.setResults(columns);
+}
+
 constexpr OpRow kRows[] = {
     {"AsString", importRoutine},
     {"DecodeBase64", importRoutine},
+    {"DecodeCSV", importDecodeCsv},
     {"DecodePaddedRaw", importDecodePadded},
     {"DecodeRaw", importRoutine},
     {"EncodeBase64", importRoutine},

@@ -84,6 +84,29 @@ constexpr auto kInverse = []<class T>(Batch<T>& batch) {
   batch.set(0, solved(matrix, Matrix<T>(matrix.rows, matrix.rows, 1)));
 };
 
+// The iteration of Denman and Beavers, towards the root and its inverse. It converges quadratically if there is a
+// principal root, so a step of 1e-9 leaves no error but that of rounding.
+constexpr auto kSquareRoot = []<class T>(Batch<T>& batch) {
+  constexpr int kMaxSteps = 200;
+  Matrix<T> root = batch[0];
+  const Matrix<T> identity(root.rows, root.rows, 1);
+  Matrix<T> inverse = identity;
+  for (int step = 0; step < kMaxSteps; ++step) {
+    const Matrix<T> otherRoot = solved(inverse, identity);
+    const Matrix<T> otherInverse = solved(root, identity);
+    double change = 0;
+    double size = 0;
+    for (size_t at = 0; at < root.values.size(); ++at) {
+      change += std::abs(root.values[at] - otherRoot.values[at]);
+      size += std::abs(root.values[at]);
+      root.values[at] = (root.values[at] + otherRoot.values[at]) / 2.0;
+      inverse.values[at] = (inverse.values[at] + otherInverse.values[at]) / 2.0;
+    }
+    if (change <= 1e-9 * size) return batch.set(0, root);
+  }
+  batch.set(0, std::vector<T>(root.values.size(), NAN));
+};
+
 constexpr auto kTriangularSolve = []<class T>(Batch<T>& batch) {
   Matrix<T> x = batch[1];
   substitute(batch.system(), x, batch.call.flag("lower") != batch.call.flag("adjoint"));
@@ -217,6 +240,7 @@ constexpr Definition kDefinitions[] = {
     {"MatrixInverse", forEachMatrix<kInverse>},
     {"MatrixSolve", forEachMatrix<kSolve>},
     {"MatrixSolveLs", forEachMatrix<kLeastSquares>},
+    {"MatrixSquareRoot", forEachMatrix<kSquareRoot>},
     {"MatrixTriangularSolve", forEachMatrix<kTriangularSolve>},
     {"Qr", forEachMatrix<kQr, 2>},
     {"SelfAdjointEigV2", forEachMatrix<kEigenvectors, 2>},
