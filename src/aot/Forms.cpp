@@ -70,7 +70,7 @@ void requireCompilable(FuncOp function) {
 void requireBuffer(mlir::Value value, const char* role, llvm::StringRef name) {
   const DType type = hub::dtypeOf(value);
   if (type == DType::String || isComplex(type))
-    fail("{} '{}' holds {}, which compiled code cannot {}", role, name, nameOf(type), role[0] == 'i' ? "take" : "give");
+    fail("{} '{}' holds {}, which compiled code has no buffer for", role, name, nameOf(type));
   if (!hub::hasStaticShape(value))
     fail("the shape of {} '{}' depends on the data, so it cannot be compiled", role, name);
 }

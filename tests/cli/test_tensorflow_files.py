@@ -215,6 +215,16 @@ def test_another_checkpoint_takes_the_place_of_its_own(tensmith):
     np.testing.assert_array_equal(tensmith.outputs("ledger", "--checkpoint=later", x=X)[0], X + 1)
 
 
+def test_overlapping_slices_are_refused(tensmith):
+    key = "total/.ATTRIBUTES/VARIABLE_VALUE"
+    names, slices = [key, key, key.replace("total", "weights")], ["3 0,2", "3 1,1", ""]
+    prefix = str(tensmith.folder / "odd")
+    tf.raw_ops.SaveV2(
+        prefix=prefix, tensor_names=names, shape_and_slices=slices, tensors=[TOTAL[:2], TOTAL[1:2], WEIGHTS]
+    )
+    assert "overlap" in tensmith.error("run", "ledger", "--checkpoint=odd", x=X)
+
+
 def test_nodes_are_fed_and_fetched(tensmith):
     expected = np.load(tensmith.folder / "expected.npy")
     np.testing.assert_allclose(tensmith.outputs("sharded", "--output=out", scaled=2 * X)[0], expected, atol=1e-4)

@@ -130,6 +130,11 @@ FAULTS = {
     ),
     "must have one length, but have 2 and 1": (lambda x: tf.io.decode_raw(x, tf.uint8), [b"ab", b"c"]),
     "the input is not a serialised Example": (parse(a=tf.io.FixedLenFeature([2], tf.int64)), [EXAMPLE[0][:-1]]),
+    # The list of floats holds a varint of four bytes.
+    "not a serialised Example, at": (
+        parse(a=tf.io.FixedLenFeature([], tf.float32)),
+        [b"\x0a\x0e\x0a\x0c\x0a\x01a\x12\x07\x12\x05\x08\x81\x81\x81\x01"],
+    ),
     "example 0 lacks the feature 'b', which has no default": (parse(b=tf.io.FixedLenFeature([], tf.int64)), EXAMPLE),
     "'a' of example 0 has 2 values, but its shape is 3": (parse(a=tf.io.FixedLenFeature([3], tf.int64)), EXAMPLE),
     "'a' should hold float32, but holds int64": (parse(a=tf.io.FixedLenFeature([2], tf.float32)), EXAMPLE),

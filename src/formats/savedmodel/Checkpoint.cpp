@@ -211,8 +211,15 @@ Tensor Checkpoint::assemble(const proto::BundleEntry& entry, StringRef name) con
   if (covered != elementCount(type.shape))
     fail("'{}': the slices of the tensor '{}' hold {} of its {} elements", path_, name, covered,
          elementCount(type.shape));
-  Tensor whole(type.type, type.shape);
-  for (const auto& [part, piece] : pieces) copyRows(whole, part, piece, Direction::IntoWhole);
+  Tensor whole(type.type, type.shape), filled(DType::Bool, type.shape);
+  for (const auto& [part, piece] : pieces) {
+    copyRows(whole, part, piece, Direction::IntoWhole);
+    Tensor marks(DType::Bool, part.size);
+    llvm::fill(marks.values<bool>(), true);
+    copyRows(filled, part, marks, Direction::IntoWhole);
+  }
+  if (llvm::is_contained(filled.values<bool>(), false))
+    fail("'{}': the slices of the tensor '{}' overlap", path_, name);
   return whole;
 }
 

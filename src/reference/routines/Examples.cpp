@@ -104,7 +104,7 @@ public:
         fail("the feature {} should hold {}, but holds {}", excerpt(key_), nameOf(type_),
              nameOf(kTypes[list.number - 1]));
       for (const Field& item : fieldsOf(list.bytes))
-        if (item.number == 1) addItem(item.bytes);
+        if (item.number == 1) addItem(item);
     }
   }
 
@@ -118,7 +118,10 @@ private:
   static constexpr std::array kTypes{DType::String, DType::F32, DType::I64};
 
   /// Numbers may be packed into one item.
-  void addItem(StringRef bytes) {
+  void addItem(const Field& item) {
+    StringRef bytes = item.bytes;
+    const Wire single = type_ == DType::I64 ? kVarint : type_ == DType::F32 ? kFixed32 : kDelimited;
+    if (item.wire != single && item.wire != kDelimited) failToParse(bytes);
     if (type_ == DType::String) {
       strings_.emplace_back(bytes);
     } else if (type_ == DType::I64) {
