@@ -17,7 +17,7 @@ std::map<Shape, std::array<std::vector<T>, 2>> pairedRows(const Call& call) {
   std::map<Shape, std::array<std::vector<T>, 2>> rows;
   for (const size_t side : {0, 1}) {
     const llvm::ArrayRef<int64_t> indices = call[2 * side].values<int64_t>();
-    const Tensor given = call[2 * side + 1];
+    const Tensor& given = call[2 * side + 1];
     const Tensor values = given.type() == dtypeFor<T>() ? given : convert(given, dtypeFor<T>());
     for (const auto [entry, value] : llvm::enumerate(values.values<T>()))
       rows[Shape(indices.slice(entry * rank, rank - 1))][side].push_back(value);
