@@ -1,5 +1,7 @@
 #include "driver/Model.h"
 
+#include "passes/SizeSources.h"
+
 namespace tensmith::driver {
 namespace {
 
@@ -7,11 +9,12 @@ namespace {
 struct Outline {
   Signature signature;
   std::vector<unsigned> decidingInputs;
+  std::vector<uint32_t> decidingEntries;
   bool importsEachShape = false;
 };
 
 void transfer(Archive& archive, Outline& outline) {
-  archive(outline.signature, outline.decidingInputs, outline.importsEachShape);
+  archive(outline.signature, outline.decidingInputs, outline.decidingEntries, outline.importsEachShape);
 }
 
 Tensor allocate(const TensorType& type) { return {type.type, type.shape}; }
@@ -52,14 +55,18 @@ Function::Function(Model& model, Selection selection) : model_(model), selection
     const HeldModule module = selected({});
     passes::requireKnownOps(module->get());
     const mlir::func::FuncOp entry = passes::entryOf(module->get());
-    return Outline{Signature::of(entry), passes::shapeDecidingInputs(entry), compiler.source().importsEachRequest()};
+    return Outline{Signature::of(entry), passes::shapeDecidingInputs(entry), passes::decidingEntries(entry),
+                   compiler.source().importsEachRequest()};
   });
   signature_ = std::move(outline.signature);
   decidingInputs_ = std::move(outline.decidingInputs);
   importsEachShape_ = outline.importsEachShape;
+  std::vector<unsigned> whole = decidingInputs_;
+  std::erase_if(whole, [&](unsigned position) { return outline.decidingEntries[position] != 0; });
   variants_.emplace(
       compiler, Variants::Origin{.module = [this](llvm::ArrayRef<passes::Input> inputs) { return selected(inputs); },
-                                 .decidingInputs = decidingInputs_,
+                                 .decidingInputs = whole,
+                                 .hasDecidingEntries = whole != decidingInputs_,
                                  .dependsOnInputs = importsEachShape_,
                                  .key = Digest::of(key, signature_),
                                  .state = &model.state()});

@@ -1,6 +1,7 @@
 #include "driver/Variant.h"
 
 #include "dialects/hub/Nodes.h"
+#include "passes/SizeSources.h"
 #include "reference/Interpreter.h"
 
 namespace tensmith::driver {
@@ -126,6 +127,9 @@ std::shared_ptr<Variant> Variants::select(llvm::ArrayRef<Tensor> inputs) {
     }
     needs = &needsOf(known, origin_.dependsOnInputs ? key : origin_.key);
   }
+  for (const auto [position, entries] : llvm::enumerate(needs->entries))
+    for (int64_t i = 0; (entries >> i) != 0; ++i)
+      if (((entries >> i) & 1) != 0) key = Digest::of(key, position, i, inputs[position].integerAt(i));
   if (origin_.state != nullptr) key = Digest::of(key, origin_.state->shapes(needs->slots));
 
   const auto found = llvm::find_if(recent_, [&](const auto& entry) { return entry.first == key; });
@@ -134,7 +138,7 @@ std::shared_ptr<Variant> Variants::select(llvm::ArrayRef<Tensor> inputs) {
     return recent_.front().second;
   }
   if (recent_.size() == kCapacity) recent_.pop_back();
-  recent_.emplace_front(key, build(known, needs->slots, key));
+  recent_.emplace_front(key, build(known, inputs, *needs, key));
   compiler_.source().releaseDeadWeights();
   return recent_.front().second;
 }
@@ -144,10 +148,16 @@ const Variants::Needs& Variants::needsOf(llvm::ArrayRef<passes::Input> inputs, c
   HeldModule held;
   const auto module = [&] { return held ? held : held = origin_.module(inputs); };
   Needs needs;
+  if (origin_.hasDecidingEntries)
+    needs.entries = compiler_.cache().remember(Digest::of(key, std::string("entries")), [&] {
+      return passes::decidingEntries(passes::entryOf(module()->get()));
+    });
   if (origin_.dependsOnInputs)
     needs.values = compiler_.cache().remember(Digest::of(key, std::string("values")), [&] {
       std::vector<unsigned> positions = passes::shapeDecidingInputs(passes::entryOf(module()->get()));
-      std::erase_if(positions, [&](unsigned position) { return static_cast<bool>(inputs[position].value); });
+      std::erase_if(positions, [&](unsigned position) {
+        return inputs[position].value || (!needs.entries.empty() && needs.entries[position] != 0);
+      });
       return positions;
     });
   if (origin_.state != nullptr && needs.values.empty()) needs.slots = origin_.state->slotsOf(key, module);
@@ -155,10 +165,10 @@ const Variants::Needs& Variants::needsOf(llvm::ArrayRef<passes::Input> inputs, c
   return needs_[{key.low, key.high}] = std::move(needs);
 }
 
-std::shared_ptr<Variant> Variants::build(llvm::ArrayRef<passes::Input> inputs, const State::Slots& slots,
-                                         const Digest& key) {
+std::shared_ptr<Variant> Variants::build(llvm::ArrayRef<passes::Input> inputs, llvm::ArrayRef<Tensor> values,
+                                         const Needs& needs, const Digest& key) {
   const auto inSlots = [&](std::vector<size_t> variables) {
-    for (size_t& variable : variables) variable = slots[variable];
+    for (size_t& variable : variables) variable = needs.slots[variable];
     return variables;
   };
   const auto whole = [&](Compiled compiled) {
@@ -174,6 +184,8 @@ std::shared_ptr<Variant> Variants::build(llvm::ArrayRef<passes::Input> inputs, c
                          origin_.state ? origin_.state->variables(selected->get()) : std::vector<passes::Variable>());
   const HeldModule held = compiler_.source().hold(std::move(specialized));
   const mlir::ModuleOp module = held->get();
+  for (const auto [argument, entries, value] : llvm::zip(passes::entryOf(module).getArguments(), needs.entries, values))
+    if (entries != 0) passes::fixEntries(argument, entries, value);
   passes::lowerForExecution(module, compiler_.passOptions(stage));
   compiler_.source().releaseDeadWeights();
   if (compiler_.options().engine == Engine::Jit) {

@@ -58,6 +58,8 @@ public:
     std::function<HeldModule(llvm::ArrayRef<passes::Input>)> module;
     /// See passes::shapeDecidingInputs.
     std::vector<unsigned> decidingInputs;
+    /// Whether those leave out inputs of which only some entries decide shapes.
+    bool hasDecidingEntries = false;
     /// Whether the module, and with it the deciding inputs and the variables, may differ from one call to the next.
     bool dependsOnInputs = false;
     Digest key;
@@ -79,12 +81,15 @@ private:
   struct Needs {
     /// Further inputs whose values decide the module. Only if there are none are its slots known.
     std::vector<unsigned> values;
+    /// Empty, or passes::decidingEntries.
+    std::vector<uint32_t> entries;
     State::Slots slots;
   };
 
   /// `key` covers all that the module depends on.
   const Needs& needsOf(llvm::ArrayRef<passes::Input> inputs, const Digest& key);
-  std::shared_ptr<Variant> build(llvm::ArrayRef<passes::Input> inputs, const State::Slots& slots, const Digest& key);
+  std::shared_ptr<Variant> build(llvm::ArrayRef<passes::Input> inputs, llvm::ArrayRef<Tensor> values,
+                                 const Needs& needs, const Digest& key);
 
   Compiler& compiler_;
   Origin origin_;

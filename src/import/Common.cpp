@@ -109,12 +109,16 @@ void importMirrorPad(Node& node) {
 
 void importSlice(Node& node) {
   const Sizes start = entriesOf(node, node.integerInput(1));
-  const Sizes size = entriesOf(node, node.integerInput(2));
+  Sizes size = entriesOf(node, node.integerInput(2));
+  // With each -1 spelt out, the start decides the shape only on those axes.
+  const bool isFixed = llvm::all_of(start, std::mem_fn(&Size::known));
+  if (!isFixed && hub::hasRank(node.input()) &&
+      llvm::is_contained(llvm::map_range(size, std::mem_fn(&Size::number)), -1))
+    for (auto [count, first, whole] : llvm::zip(size, start, dimensionsOf(node, node.input())))
+      if (count.number() == -1) count = whole - first;
   // Its shape rule checks the bounds, even where a plain slice replaces it.
   const Value block = dynamicSlice(node, node.input(), start, size);
-  if (!hub::hasStaticShape(node.input()) || !hub::hasStaticShape(block) ||
-      !llvm::all_of(start, std::mem_fn(&Size::known)))
-    return node.setResult(block);
+  if (!hub::hasStaticShape(node.input()) || !hub::hasStaticShape(block) || !isFixed) return node.setResult(block);
   Sizes end;
   for (auto [first, count] : llvm::zip(start, hub::shapeOf(block))) end.push_back(first + count);
   block.getDefiningOp()->erase();

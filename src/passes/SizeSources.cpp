@@ -1,9 +1,12 @@
 #include "passes/SizeSources.h"
 
+#include "dialects/hub/Builder.h"
 #include "dialects/hub/ShapeRule.h"
 #include "dialects/hub/Signature.h"
 #include "passes/Pipeline.h"
 #include "passes/Rewrite.h"
+
+#include <bit>
 
 namespace tensmith::passes {
 namespace {
@@ -36,10 +39,8 @@ Value acrossRegion(Value value) {
   return loop && isCarriedUnchanged(loop, index) ? op->getOperand(index) : Value();
 }
 
-} // namespace
-
-llvm::DenseSet<Value> sizeSources(mlir::func::FuncOp function) {
-  llvm::SetVector<Value> reached;
+/// Also leaves in `reached` all values on the way.
+llvm::DenseSet<Value> traceSizes(mlir::func::FuncOp function, llvm::SetVector<Value>& reached) {
   function.walk([&](mlir::Operation* op) {
     for (mlir::OpOperand& operand : op->getOpOperands())
       if (hub::decidesShape(operand)) reached.insert(operand.get());
@@ -55,6 +56,69 @@ llvm::DenseSet<Value> sizeSources(mlir::func::FuncOp function) {
       sources.insert(reached[i]);
   }
   return sources;
+}
+
+/// A bit for each entry that a slice of a short vector takes; all bits for any other op.
+uint32_t entriesTakenBy(mlir::Operation* op) {
+  if (!mlir::isa<hub::SliceOp, hub::DynamicSliceOp>(op) || !hub::hasStaticShape(op->getResult(0))) return UINT32_MAX;
+  auto slice = mlir::dyn_cast<hub::SliceOp>(op);
+  const hub::MaybeShape start = hub::knownEntries(op->getOperand(1));
+  const ShapeRef count = hub::shapeOf(op->getResult(0));
+  if (count.size() != 1 || !start || start->size() != 1 || start->front() < 0 || start->front() > hub::kMaxEntries ||
+      (slice && slice.getStrides()[0] != 1))
+    return UINT32_MAX;
+  return ((uint32_t{1} << count[0]) - 1) << start->front();
+}
+
+/// The entries of a short vector that lead to the values in `reached`.
+uint32_t entriesReached(Value vector, const llvm::SetVector<Value>& reached) {
+  uint32_t entries = 0;
+  for (llvm::SmallVector<Value> copies{vector}; !copies.empty();)
+    for (mlir::OpOperand& use : copies.pop_back_val().getUses()) {
+      mlir::Operation* op = use.getOwner();
+      if (hub::decidesShape(use) || op->getNumRegions() != 0 || mlir::isa<hub::YieldOp>(op)) return UINT32_MAX;
+      if (llvm::none_of(op->getResults(), [&](Value result) { return reached.contains(result); })) continue;
+      if (use.getOperandNumber() != 0) return UINT32_MAX;
+      auto map = mlir::dyn_cast<hub::MapOp>(op);
+      if (mlir::isa<hub::LabelOp, hub::ReshapeOp>(op) || (map && map.getFn() == hub::Fn::Cast))
+        copies.push_back(op->getResult(0));
+      else
+        entries |= entriesTakenBy(op);
+    }
+  return entries;
+}
+
+} // namespace
+
+llvm::DenseSet<Value> sizeSources(mlir::func::FuncOp function) {
+  llvm::SetVector<Value> reached;
+  return traceSizes(function, reached);
+}
+
+std::vector<uint32_t> decidingEntries(mlir::func::FuncOp entry) {
+  llvm::SetVector<Value> reached;
+  traceSizes(entry, reached);
+  std::vector<uint32_t> masks(entry.getNumArguments());
+  for (const unsigned position : shapeDecidingInputs(entry)) {
+    const Value input = entry.getArgument(position);
+    if (entry.getArgAttr(position, hub::kWantedAttribute) || !hub::hasStaticShape(input) || hub::rankOf(input) != 1)
+      continue;
+    const uint32_t entries = entriesReached(input, reached);
+    if (std::popcount(entries) < hub::shapeOf(input)[0]) masks[position] = entries;
+  }
+  return masks;
+}
+
+void fixEntries(mlir::BlockArgument argument, uint32_t entries, const Tensor& value) {
+  const auto uses = llvm::to_vector(llvm::make_pointer_range(argument.getUses()));
+  hub::Builder builder(mlir::OpBuilder::atBlockBegin(argument.getOwner()), argument.getLoc());
+  llvm::SmallVector<Value> parts;
+  for (int64_t i = 0; i < value.count(); ++i)
+    parts.push_back(((entries >> i) & 1) != 0
+                        ? builder.constant(Tensor::ofIntegers(value.type(), {1}, {value.integerAt(i)}))
+                        : builder.sliceAxis(argument, 0, i, i + 1));
+  const Value joined = builder.concat(parts, 0);
+  for (mlir::OpOperand* use : uses) use->set(joined);
 }
 
 std::vector<unsigned> shapeDecidingInputs(mlir::func::FuncOp entry) {

@@ -117,6 +117,23 @@ TEST_F(Jit, CompilesOncePerShapeAndKeepsTheRecentOnes) {
   EXPECT_EQ(compilationsAfter(2), kept + 2);
 }
 
+TEST_F(Jit, TheStartOfASliceSelectsCodeOnlyWhereItDecidesTheSize) {
+  Model model(pathOf("window"), {.cache = false});
+  Function window(model);
+  const Tensor x = Tensor::of<float>({3, 3}, {1, 2, 3, 4, 5, 6, 7, 8, 9});
+  const auto at = [&](int32_t row, int32_t column) {
+    return first(window({x, Tensor::of<int32_t>({2}, {row, column})}));
+  };
+  EXPECT_THAT(at(0, 1), ElementsAre(2, 3));
+  EXPECT_THAT(at(2, 1), ElementsAre(8, 9));
+  EXPECT_EQ(model.compiler().activity().compiled, 1);
+  EXPECT_THAT(at(2, 0), ElementsAre(7, 8, 9));
+  EXPECT_THAT(at(1, 0), ElementsAre(4, 5, 6));
+  EXPECT_EQ(model.compiler().activity().compiled, 2);
+  EXPECT_THROW(at(3, 0), Error);
+  EXPECT_THROW(at(0, 4), Error);
+}
+
 TEST_F(Jit, ACachedStartDoesNotParseTheModel) {
   for (const bool cached : {false, true}) {
     Model model(pathOf("counter"));
