@@ -279,8 +279,10 @@ void hoistOver(Operation* op) {
   Site site(op);
   if (site.hasFormat() || site.dropsAxes() || op->use_empty()) return;
   const std::optional<Shape> order = permutationBeside(*op->user_begin(), op);
-  const auto isAlike = [&](Operation* user) { return permutationBeside(user, op) == order; };
-  if (order && llvm::all_of(op->getUsers(), isAlike) && site.canReorder(*order)) site.reorder(*order);
+  const auto isAlike = [&](mlir::OpOperand& use) {
+    return use.getOperandNumber() == 0 && permutationBeside(use.getOwner(), op) == order;
+  };
+  if (order && llvm::all_of(op->getUses(), isAlike) && site.canReorder(*order)) site.reorder(*order);
 }
 
 /// An op moves before the transposes of its operands if the others are constants, or broadcast.

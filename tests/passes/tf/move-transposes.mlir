@@ -46,7 +46,10 @@ func.func @main(%x: !first, %b: !c) -> (tensor<2x6x1x7xf32>, tensor<2x5x3xf32>) 
   %5 = "tf.Tanh"(%4) : (!padded) -> !padded
   %6 = "tf.ConcatV2"(%4, %5, %channels) : (!padded, !padded, tensor<i32>) -> tensor<2x5x7x6xf32>
   %7 = "tf.Mean"(%6, %rows) {keep_dims = true} : (tensor<2x5x7x6xf32>, tensor<i32>) -> tensor<2x1x7x6xf32>
-  %8 = "tf.Transpose"(%7, %back) : (tensor<2x1x7x6xf32>, !order) -> tensor<2x6x1x7xf32>
+  // These give a transpose its order, not its tensor.
+  %copy = "tf.Identity"(%back) : (!order) -> tensor<*xi32>
+  %again = "tf.Identity"(%copy) : (tensor<*xi32>) -> tensor<*xi32>
+  %8 = "tf.Transpose"(%7, %again) : (tensor<2x1x7x6xf32>, tensor<*xi32>) -> tensor<2x6x1x7xf32>
   %9 = "tf.Sum"(%0, %rows) : (!last, tensor<i32>) -> tensor<2x5x3xf32>
   return %8, %9 : tensor<2x6x1x7xf32>, tensor<2x5x3xf32>
 }
