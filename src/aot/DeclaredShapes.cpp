@@ -13,15 +13,9 @@ using namespace hub;
 using mlir::Operation;
 using mlir::Value;
 
-/// The op that gives `op` its shape, behind a fused activation or a change of type.
-Operation* shaperOf(Operation* op) {
-  while (op != nullptr && mlir::isa<MapOp, BitcastOp>(op)) op = op->getOperand(0).getDefiningOp();
-  return op;
-}
-
 /// Returns whether it changed the op.
 bool assume(Operation* op, ShapeRef shape) {
-  if (!mlir::isa_and_present<ReshapeOp, BroadcastOp, DynamicSliceOp, ResizeOp, ConvTransposeOp>(op)) return false;
+  if (!mlir::isa<ReshapeOp, BroadcastOp, DynamicSliceOp, ResizeOp, ConvTransposeOp>(op)) return false;
   mlir::OpOperand& operand = op->getOpOperand(mlir::isa<DynamicSliceOp, ConvTransposeOp>(op) ? 2 : 1);
   const Value input = op->getOperand(0);
   const ShapeRef sizes =
@@ -56,7 +50,7 @@ void assumeDeclaredShapes(mlir::ModuleOp module) {
     changed = false;
     module.walk([&](Operation* op) {
       const auto declared = op->getAttrOfType<mlir::DenseI64ArrayAttr>(kDeclaredAttribute);
-      if (declared && !hasStaticShape(op->getResult(0))) changed |= assume(shaperOf(op), declared.asArrayRef());
+      if (declared && !hasStaticShape(op->getResult(0))) changed |= assume(op, declared.asArrayRef());
     });
     if (changed) passes::inferShapes(module);
   }

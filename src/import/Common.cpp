@@ -110,10 +110,10 @@ void importMirrorPad(Node& node) {
 void importSlice(Node& node) {
   const Sizes start = entriesOf(node, node.integerInput(1));
   Sizes size = entriesOf(node, node.integerInput(2));
-  // With each -1 spelt out, the start decides the shape only on those axes.
   const bool isFixed = llvm::all_of(start, std::mem_fn(&Size::known));
-  if (!isFixed && hub::hasRank(node.input()) &&
-      llvm::is_contained(llvm::map_range(size, std::mem_fn(&Size::number)), -1))
+  // With each -1 spelt out, the start decides the shape only on those axes. That matters if it moves on another.
+  const auto movesFreely = [&](size_t axis) { return !start[axis].known() && size[axis].number() != -1; };
+  if (hub::hasRank(node.input()) && llvm::any_of(llvm::seq(std::min(start.size(), size.size())), movesFreely))
     for (auto [count, first, whole] : llvm::zip(size, start, dimensionsOf(node, node.input())))
       if (count.number() == -1) count = whole - first;
   // Its shape rule checks the bounds, even where a plain slice replaces it.
