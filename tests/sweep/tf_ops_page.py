@@ -50,12 +50,14 @@ def verdicts(cases):
         yield from verdicts(cases[: len(cases) // 2])
         yield from verdicts(cases[len(cases) // 2 :])
         return
+    texts = [op for op in graph.get_operations() if op.type == "Const" and op.outputs[0].dtype == "string"]
     for index, case in enumerate(cases):
         scope = f"case{index}/"
         ops = {op.type for op in graph.get_operations() if op.name.startswith(scope)}
         compiles = interpreted is not None and not any(entry["node"].startswith(scope) for entry in interpreted)
         has_several = any(want.shape.num_elements() > 1 for want in case.expected)
-        yield ops, has_several and any(name.startswith(scope) for name in inputs), compiles
+        has_text = any(op.name.startswith(scope) for op in texts)
+        yield ops, has_several and not has_text and any(name.startswith(scope) for name in inputs), compiles
 
 
 def current_page():
@@ -71,8 +73,9 @@ def current_page():
     structural = {op for op in supported if STRUCTURAL.search(op)}
     if unswept := supported - structural - set(seen):
         raise AssertionError(f"the sweep has no case of {', '.join(sorted(unswept))}")
-    # A case without inputs, or with one element, may fold away, so it only counts where there is no other.
-    compiled = {op for op in supported - structural if max(seen[op])[1]}
+    # A case without inputs, with one element or with constant strings may fold away. Where an op has only such cases,
+    # all of them must compile.
+    compiled = {op for op in supported - structural if (max if max(seen[op])[0] else min)(seen[op])[1]}
     sections = {
         "Compiled": compiled,
         "Interpreted": supported - structural - compiled,
