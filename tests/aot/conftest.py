@@ -1,12 +1,13 @@
 """Compiles models, and builds and runs programs with them, in a folder of the test's own."""
 
+import os
 from pathlib import Path
 
 import pytest
 
 from tests.cli.conftest import Program
 
-LLVM = Path("/usr/lib/llvm-22/bin")
+LLVM = Path(os.environ.get("TENSMITH_LLVM_ROOT", "/usr/lib/llvm-22"), "bin")
 STRICT = ["-Wall", "-Wextra", "-Wpedantic", "-Wshadow", "-Wconversion", "-Werror"]
 PRELUDE = """
 #include <stdio.h>
