@@ -1,6 +1,6 @@
 # The FlatBuffers library and its schema compiler.
 
-find_library(TENSMITH_FLATBUFFERS libflatbuffers.a REQUIRED)
+find_library(TENSMITH_FLATBUFFERS_LIBRARY flatbuffers REQUIRED)
 find_program(TENSMITH_FLATC flatc REQUIRED)
 
 # tensmith_flatc(<target> <file.fbs> <generated header> [<flags>]) compiles a schema into the current build folder.

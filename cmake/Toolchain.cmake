@@ -26,6 +26,4 @@ if(TENSMITH_CCACHE)
       CCACHE_SLOPPINESS=pch_defines,time_macros,include_file_mtime,include_file_ctime ${TENSMITH_CCACHE})
 endif()
 
-find_library(TENSMITH_LLVM LLVM PATHS "${TENSMITH_LLVM_ROOT}/lib" NO_DEFAULT_PATH REQUIRED)
-find_library(TENSMITH_MLIR MLIR PATHS "${TENSMITH_LLVM_ROOT}/lib" NO_DEFAULT_PATH REQUIRED)
 find_program(TENSMITH_TBLGEN mlir-tblgen PATHS "${TENSMITH_LLVM_ROOT}/bin" NO_DEFAULT_PATH REQUIRED)

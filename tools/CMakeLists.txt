@@ -1,1 +1,3 @@
 add_subdirectory(tensmith)
+add_subdirectory(library)
+add_subdirectory(launcher)

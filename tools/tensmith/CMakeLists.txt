@@ -4,11 +4,5 @@ tensmith_library(flags SOURCES Flags.cpp LINKS CLI11::CLI11)
 target_compile_options(tensmith-flags PRIVATE -O0)
 target_compile_definitions(tensmith-flags PRIVATE TENSMITH_VERSION="${PROJECT_VERSION}")
 
-add_executable(tensmith)
-tensmith_configure(tensmith PCH hub SOURCES Main.cpp Arguments.cpp "commands/*.cpp" LINKS tensmith-flags tensmith-aot)
-target_include_directories(tensmith PRIVATE .)
-
-# The build folder is laid out like an installation, so either can be in CMAKE_PREFIX_PATH.
-configure_file("${PROJECT_SOURCE_DIR}/cmake/TensmithConfig.cmake" "${PROJECT_BINARY_DIR}/lib/cmake/Tensmith/TensmithConfig.cmake" COPYONLY)
-install(TARGETS tensmith DESTINATION bin)
-install(FILES "${PROJECT_SOURCE_DIR}/cmake/TensmithConfig.cmake" DESTINATION lib/cmake/Tensmith)
+tensmith_library(cli PCH hub SOURCES Main.cpp Arguments.cpp "commands/*.cpp" LINKS tensmith-flags tensmith-aot)
+target_include_directories(tensmith-cli PRIVATE .)

@@ -60,7 +60,7 @@ int dispatch(int argc, char** argv) {
 } // namespace
 } // namespace tensmith::cli
 
-int main(int argc, char** argv) {
+extern "C" int tensmith_main(int argc, char** argv) {
   using namespace tensmith::cli;
   turnSignalsIntoErrors();
   try {
