@@ -1,4 +1,4 @@
-tensmith_library(reference PCH hub SOURCES *.cpp */*.cpp LINKS tensmith-hub ${TENSMITH_FARMHASH} icuuc re2)
+tensmith_library(reference PCH hub SOURCES *.cpp */*.cpp LINKS tensmith-hub farmhash icuuc re2)
 # The inner loops are hot, but a precompiled header fixes the optimisation level.
 target_compile_options(tensmith-reference PRIVATE -fvectorize -fslp-vectorize)
 # Clang reports a deprecated call inside the stable_sort of libstdc++ 12.

@@ -1,5 +1,7 @@
 // What the system's archives need in order to be part of a shared library. The linker's flags name these symbols.
+#include <cstdint>
 #include <cstdio>
+#include <random>
 
 /// Stands for the functions that would start one of LLVM's backends that we leave out.
 extern "C" void skipBackend() {}
@@ -14,3 +16,7 @@ FILE* localErrors asm("__wrap_stderr");
   localOutput = systemOutput;
   localErrors = systemErrors;
 }
+
+/// LLVM's call of arc4random is all that would need glibc 2.36, which Ubuntu 22.04 does not have.
+uint32_t randomNumber() asm("__wrap_arc4random");
+uint32_t randomNumber() { return std::random_device("/dev/urandom")(); }
