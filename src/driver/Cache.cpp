@@ -13,8 +13,6 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include <chrono>
-
 namespace tensmith::driver {
 namespace {
 
@@ -24,8 +22,8 @@ constexpr int64_t kDefaultMegabytes = 4096;
 constexpr llvm::StringLiteral kExtension = ".entry";
 /// A block is hashed while it is still in the second-level cache from being read.
 constexpr int64_t kBlockBytes = int64_t{256} << 10;
-/// A temporary file this old was left by a writer that was killed.
-constexpr std::chrono::hours kAbandonedAfter{1};
+/// Every write lists the folder.
+constexpr size_t kMostEntries = 4096;
 
 /// The record and the payload follow it.
 struct Header {
@@ -94,12 +92,14 @@ Cache Cache::fromEnvironment() {
 
 std::optional<Cache::Entry> Cache::load(const Digest& key, bool guarded) const {
   if (!enabled()) return std::nullopt;
-  const int descriptor = open(pathOf(key).c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+  const int descriptor = open(pathOf(key).c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK | O_NOFOLLOW);
   if (descriptor < 0) return std::nullopt;
   const llvm::scope_exit closing([&] { close(descriptor); });
-  // An entry is machine code, so one that another user wrote is not run.
+  // An entry is machine code, so one that another user may have written is not run.
   struct stat status{};
-  if (fstat(descriptor, &status) != 0 || !S_ISREG(status.st_mode) || status.st_uid != geteuid()) return std::nullopt;
+  if (fstat(descriptor, &status) != 0 || !S_ISREG(status.st_mode) || status.st_uid != geteuid() ||
+      (status.st_mode & (S_IWGRP | S_IWOTH)) != 0)
+    return std::nullopt;
 
   Header header{};
   const int64_t bodyBytes = status.st_size - static_cast<int64_t>(sizeof header);
@@ -110,16 +110,18 @@ std::optional<Cache::Entry> Cache::load(const Digest& key, bool guarded) const {
   const auto fill = [&](void* data, int64_t bytes) { return readFully(descriptor, data, bytes); };
   if (!fill(entry.record.data(), header.recordBytes) || checksumOf(key, entry, fill) != header.checksum)
     return std::nullopt;
-  futimens(descriptor, nullptr); // trim() goes by this time
+  futimens(descriptor, nullptr); // makeRoom() goes by this time
   return entry;
 }
 
 void Cache::store(const Digest& key, const Entry& entry) const {
-  if (!enabled() || std::ssize(entry.record) + entry.payload.size() > capacity_) return;
+  const int64_t bytes = static_cast<int64_t>(sizeof(Header)) + std::ssize(entry.record) + entry.payload.size();
+  if (!enabled() || bytes > capacity_) return;
   if (fs::create_directories(folder_, /*IgnoreExisting=*/true, fs::owner_all)) return;
+  makeRoom(bytes);
   const Header header{*checksumOf(key, entry), std::ssize(entry.record), entry.payload.size()};
   try {
-    AtomicFile file(pathOf(key));
+    AtomicFile file(pathOf(key), S_IRUSR | S_IWUSR); // It holds the model's weights.
     file.write(llvm::StringRef(reinterpret_cast<const char*>(&header), sizeof header));
     file.write(entry.record);
     file.write(entry.payload.bytes());
@@ -127,12 +129,11 @@ void Cache::store(const Digest& key, const Entry& entry) const {
   } catch (const Error&) {
     return; // A full or read-only disk must not stop the run.
   }
-  trim();
 }
 
 std::string Cache::pathOf(const Digest& key) const { return format("{}/{}{}", folder_, key.hex(), kExtension); }
 
-void Cache::trim() const {
+void Cache::makeRoom(int64_t bytes) const {
   struct File {
     llvm::sys::TimePoint<> used;
     int64_t bytes;
@@ -142,17 +143,18 @@ void Cache::trim() const {
   std::error_code error;
   for (fs::directory_iterator file(folder_, error), end; !error && file != end; file.increment(error)) {
     fs::file_status status;
-    if (!isOurs(llvm::sys::path::filename(file->path())) || fs::status(file->path(), status)) continue;
-    const llvm::sys::TimePoint<> used = status.getLastModificationTime();
+    if (!isOurs(llvm::sys::path::filename(file->path())) || fs::status(file->path(), status) ||
+        status.getUser() != geteuid())
+      continue;
+    const auto size = static_cast<int64_t>(status.getSize());
     if (file->path().ends_with(kExtension))
-      files.push_back({used, static_cast<int64_t>(status.getSize()), file->path()});
-    else if (std::chrono::system_clock::now() - used > kAbandonedAfter)
+      files.push_back({status.getLastModificationTime(), size, file->path()});
+    else if (AtomicFile::isAbandoned(file->path()))
       unlink(file->path().c_str());
   }
   std::ranges::sort(files, std::greater(), &File::used);
-  int64_t kept = 0;
-  for (const File& file : files)
-    if ((kept += file.bytes) > capacity_) unlink(file.path.c_str());
+  for (const auto [index, file] : llvm::enumerate(files))
+    if ((bytes += file.bytes) > capacity_ || index + 1 >= kMostEntries) unlink(file.path.c_str());
 }
 
 Digest compilerBuild() {

@@ -23,7 +23,7 @@ public:
 
   /// A cache that holds nothing.
   Cache() = default;
-  /// Once the entries take more than `capacity` bytes, those that were used longest ago are removed.
+  /// To keep the entries within `capacity` bytes, those that were used longest ago are removed.
   Cache(std::string folder, int64_t capacity) : folder_(std::move(folder)), capacity_(capacity) {}
   /// By TENSMITH_CACHE_DIR and TENSMITH_CACHE_MB, or else in the user's cache folder. Throws if the latter is no
   /// number.
@@ -44,7 +44,7 @@ public:
 
 private:
   std::string pathOf(const Digest& key) const;
-  void trim() const;
+  void makeRoom(int64_t bytes) const;
 
   std::string folder_;
   int64_t capacity_ = 0;

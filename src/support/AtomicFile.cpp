@@ -6,6 +6,7 @@
 #include <llvm/Support/Process.h>
 
 #include <fcntl.h>
+#include <sys/file.h>
 #include <unistd.h>
 
 #include <cerrno>
@@ -17,15 +18,24 @@ namespace tensmith {
 
 namespace fs = llvm::sys::fs;
 
-AtomicFile::AtomicFile(std::string path) : path_(std::move(path)) {
+AtomicFile::AtomicFile(std::string path, unsigned permissions) : path_(std::move(path)) {
   // Renaming would replace a device or a pipe, not write to it.
   if (fs::file_status status; !fs::status(path_, status) && !fs::is_regular_file(status))
     fail("cannot write '{}': it exists and is not a regular file", path_);
   do {
     temporary_ = format("{}.{}-{}.tmp", path_, getpid(), llvm::sys::Process::GetRandomNumber());
-    descriptor_ = open(temporary_.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+    descriptor_ = open(temporary_.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, permissions);
   } while (descriptor_ < 0 && errno == EEXIST);
   if (descriptor_ < 0) failWithErrno();
+  flock(descriptor_, LOCK_EX | LOCK_NB); // It ends with the process.
+}
+
+bool AtomicFile::isAbandoned(const std::string& temporaryPath) {
+  const int descriptor = open(temporaryPath.c_str(), O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+  if (descriptor < 0) return false;
+  const bool isLocked = flock(descriptor, LOCK_SH | LOCK_NB) != 0 && errno == EWOULDBLOCK;
+  close(descriptor);
+  return !isLocked;
 }
 
 AtomicFile::~AtomicFile() {

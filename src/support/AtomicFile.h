@@ -13,7 +13,8 @@ namespace tensmith {
 /// Every method throws an Error that names `path`.
 class AtomicFile {
 public:
-  explicit AtomicFile(std::string path);
+  /// The umask is taken from `permissions`.
+  explicit AtomicFile(std::string path, unsigned permissions = 0666);
   ~AtomicFile();
   AtomicFile(const AtomicFile&) = delete;
   AtomicFile& operator=(const AtomicFile&) = delete;
@@ -24,6 +25,8 @@ public:
 
   /// Where what has been written can be read until it is committed.
   const std::string& temporaryPath() const { return temporary_; }
+  /// Whether a temporary file has lost its writer, as when that was killed.
+  static bool isAbandoned(const std::string& temporaryPath);
 
 private:
   [[noreturn]] void failWithErrno() const;

@@ -1,6 +1,7 @@
 // Records, and the cache's answer to damage, limits and other writers.
 #include "driver/Cache.h"
 
+#include "support/AtomicFile.h"
 #include "support/Error.h"
 #include "support/MappedFile.h"
 #include "support/TemporaryFolder.h"
@@ -82,11 +83,12 @@ TEST(Cache, DropsWhatWasUsedLongestAgoAndOnlyItsOwnFiles) {
   const TemporaryFolder folder;
   const Cache cache(folder.path(), 2500);
   const auto age = [](const std::string& path, auto by) { fs::last_write_time(path, fs::last_write_time(path) - by); };
-  const std::string abandoned = fileOf(folder, 7) + ".1-2.tmp", underWay = fileOf(folder, 8) + ".3-4.tmp";
-  for (const std::string& path : {folder / "notes.entry", abandoned, underWay})
-    std::ofstream(path) << std::string(5000, 'x');
+  const std::string abandoned = fileOf(folder, 7) + ".1-2.tmp";
+  const AtomicFile writer(fileOf(folder, 8));
+  const std::string& underWay = writer.temporaryPath();
+  for (const std::string& path : {folder / "notes.entry", abandoned}) std::ofstream(path) << std::string(5000, 'x');
   age(folder / "notes.entry", 100h);
-  age(abandoned, 100h);
+  age(underWay, 100h);
   for (const int key : {1, 2}) cache.store(Digest::of(key), entryOf("", 1000));
   age(fileOf(folder, 1), 20min);
   age(fileOf(folder, 2), 10min);
@@ -97,6 +99,15 @@ TEST(Cache, DropsWhatWasUsedLongestAgoAndOnlyItsOwnFiles) {
   for (const std::string& kept : {fileOf(folder, 1), fileOf(folder, 3), folder / "notes.entry", underWay})
     EXPECT_TRUE(fs::exists(kept)) << kept;
   EXPECT_EQ(folder.names().size(), 4);
+}
+
+TEST(Cache, BoundsTheNumberOfEntries) {
+  const TemporaryFolder folder;
+  for (int key = 0; key < 5000; ++key) std::ofstream(fileOf(folder, key)) << "x";
+  const Cache cache(folder.path(), kRoomy);
+  cache.store(Digest::of(-1), entryOf("record", 1));
+  EXPECT_EQ(folder.names().size(), 4096);
+  EXPECT_TRUE(cache.load(Digest::of(-1)));
 }
 
 TEST(Cache, WorksWithoutAUsableFolder) {
