@@ -4,6 +4,7 @@
 #include "dialects/tf/Dialect.h"
 #include "dialects/tfl/Dialect.h"
 #include "driver/Library.h"
+#include "driver/Lookup.h"
 #include "driver/MlirText.h"
 #include "driver/Source.h"
 #include "driver/Tensorflow.h"
@@ -14,14 +15,13 @@
 #include "import/Import.h"
 #include "support/Error.h"
 
-#include <llvm/Support/FileSystem.h>
 #include <mlir/Dialect/Arith/IR/Arith.h>
 
 namespace tensmith::driver {
 namespace {
 
 using passes::OwnedModule;
-using Read = OwnedModule (*)(const File& file, mlir::MLIRContext& context);
+using Read = OwnedModule (*)(Source& source);
 
 /// A dialect whose modules are imported whole, whatever is asked of them.
 struct Dialect {
@@ -43,9 +43,7 @@ public:
       : source_(source), read_(read), edge_(source.hold(std::move(edge))), dialect_(dialect) {}
 
   llvm::StringRef dialect() const override { return dialect_.name; }
-  OwnedModule edge(const Request&) override {
-    return edge_ ? OwnedModule(edge_->get().clone()) : read_(source_.files().front(), source_.context());
-  }
+  OwnedModule edge(const Request&) override { return edge_ ? OwnedModule(edge_->get().clone()) : read_(source_); }
   OwnedModule import(const Request&) override {
     if (read_ == nullptr) return dialect_.import(edge_->get());
     // The edge module is let go with those of its constants that the hub does not share.
@@ -81,30 +79,28 @@ std::unique_ptr<Frontend> frontendFor(Source& source, OwnedModule edge, Read rea
 /// Opens a format that is read into one module.
 template <Read read, const Dialect* fallback = &kHub>
 std::unique_ptr<Frontend> openWith(Source& source) {
-  return frontendFor(source, read(source.files().front(), source.context()), read, fallback);
+  return frontendFor(source, read(source), read, fallback);
 }
 
-OwnedModule readTflite(const File& file, mlir::MLIRContext& context) { return tflite::read(file, context); }
+OwnedModule readTflite(Source& source) { return tflite::read(source.files().front(), source.context()); }
 
-OwnedModule readText(const File& file, mlir::MLIRContext& context) {
-  OwnedModule module = parseMlirText(file, context);
+OwnedModule readText(Source& source) {
+  OwnedModule module = parseMlirText(source.files().front(), source.context());
   try {
     normalizeTflText(*module);
   } catch (const Error& error) {
-    fail("{}: {}", file->path(), error.what());
+    fail("{}: {}", source.file().path(), error.what());
   }
   return module;
 }
 
-OwnedModule readKeras(const File& file, mlir::MLIRContext& context) {
-  return import::fromKeras(keras::read(file), context);
-}
+OwnedModule readKeras(Source& source) { return import::fromKeras(keras::read(source.files()), source.context()); }
 
-OwnedModule readBytecode(const File& file, mlir::MLIRContext& context) {
+OwnedModule readBytecode(Source& source) {
   try {
-    return hlo::readPortable(file->text(), &context);
+    return hlo::readPortable(source.file().text(), &source.context());
   } catch (const Error& error) {
-    fail("{}: {}", file->path(), error.what());
+    fail("{}: {}", source.file().path(), error.what());
   }
 }
 
@@ -112,7 +108,8 @@ OwnedModule readBytecode(const File& file, mlir::MLIRContext& context) {
 constexpr Format kFormats[] = {
     {"tflite", [](const MappedFile& file) { return tflite::isTflite(file.bytes()); }, openWith<readTflite, kDialects>},
     {"stablehlo", [](const MappedFile& file) { return hlo::isBytecode(file.text()); }, openWith<readBytecode>},
-    {"keras", keras::isKeras, openWith<readKeras>},
+    {"keras", keras::isKeras, openWith<readKeras>,
+     [](const MappedFile& file, const std::string&) { return keras::companionsOf(file); }},
     {Library::kFormat, Library::recognizes, Library::open},
     {"saved_model", savedmodel::recognizes, openSavedModel, savedmodel::companionsOf},
     {"graphdef", graphdef::Graph::recognizes, openGraphDef},
@@ -125,22 +122,14 @@ std::unique_ptr<Frontend> openModule(Source& source, mlir::ModuleOp module) {
   return frontendFor(source, module.clone(), nullptr, &kHub);
 }
 
-File openModel(const std::string& path) {
-  const bool isFolder = llvm::sys::fs::is_directory(path);
-  const std::string main = isFolder ? savedmodel::findMainFile(path) : "";
-  if (main.empty()) savedmodel::refuseCheckpoint(path);
-  if (main.empty() && isFolder) fail("cannot read '{}': it is a directory, and holds no saved_model.pb", path);
-  File file = MappedFile::open(isFolder ? main : path);
-  savedmodel::refusePointer(*file);
-  return file;
-}
-
 const Format& formatOf(const MappedFile& file) {
   for (const Format& candidate : kFormats)
     if (candidate.recognizes(file)) return candidate;
   const auto names = llvm::map_range(kFormats, [](const Format& known) { return known.name; });
-  fail("'{}' ({} bytes) is not a model: its content is in none of the formats {}", file.path(), file.bytes().size(),
-       llvm::join(llvm::to_vector(names), ", "));
+  const llvm::StringRef seems = describeStranger(file);
+  fail("'{}' ({} bytes) is not a model: {}", file.path(), file.bytes().size(),
+       seems.empty() ? "its content is in none of the formats " + llvm::join(llvm::to_vector(names), ", ")
+                     : seems.str());
 }
 
 void registerEdgeDialects(mlir::DialectRegistry& registry) {

@@ -53,8 +53,6 @@ struct Format {
 /// For a copy of a module in any of the dialects.
 std::unique_ptr<Frontend> openModule(Source& source, mlir::ModuleOp module);
 
-/// The file that `path` stands for: itself, or the main file of a model that is a folder.
-File openModel(const std::string& path);
 /// Throws unless the file's content is that of a known format.
 const Format& formatOf(const MappedFile& file);
 

@@ -29,11 +29,9 @@ passes::OwnedModule parseMlirText(const File& file, mlir::MLIRContext& context) 
     const std::string line = place ? format(":{}:{}", place.getLine(), place.getColumn()) : "";
     fault = format("{}{}: {}", file->path(), line, diagnostic.str());
   });
-  llvm::StringRef text = file->text();
-  text.consume_front("\xEF\xBB\xBF");
   // The copy ends in the NUL that the lexer needs.
   llvm::SourceMgr sources;
-  sources.AddNewSourceBuffer(llvm::MemoryBuffer::getMemBufferCopy(text, file->path()), {});
+  sources.AddNewSourceBuffer(llvm::MemoryBuffer::getMemBufferCopy(file->text(), file->path()), {});
   passes::OwnedModule module = mlir::parseSourceFile<mlir::ModuleOp>(sources, &context);
   if (!module) throw Error(fault);
   for (const llvm::StringRef key : {hub::kDefaultEntryAttribute, hub::kInitializerAttribute}) {

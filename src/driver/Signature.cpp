@@ -33,6 +33,8 @@ Tensor acceptOne(const Port& port, const Tensor& given) {
     const auto [scale, zeroPoint] = *port.quantization;
     advice = format("; it is quantised, so give round(x / {}) {} {}", decimal(scale), zeroPoint < 0 ? "-" : "+",
                     std::abs(zeroPoint));
+  } else if (port.admits(given.shape()) && given.type() != DType::String && port.type != DType::String) {
+    advice = format("; convert it with astype('{}')", nameOf(port.type == DType::BF16 ? DType::F32 : port.type));
   }
   fail("input '{}' must be {}, but is given {}{}", port.name(), port.describe(), given.describe(), advice);
 }

@@ -3,6 +3,7 @@
 #include "dialects/hub/Constants.h"
 #include "dialects/hub/Signature.h"
 #include "driver/Library.h"
+#include "driver/Lookup.h"
 #include "driver/Signature.h"
 
 #include <llvm/Support/Path.h>
@@ -32,10 +33,9 @@ Source::Source(mlir::ModuleOp module)
 
 Source::Source(const std::string& path, Loading loading)
     : files_{openModel(path)}, loading_(std::move(loading)), format_(formatOf(file())) {
-  if (format_.companions != nullptr)
-    llvm::append_range(files_, format_.companions(file(), loading_.checkpoint));
-  else if (!loading_.tags.empty() || !loading_.checkpoint.empty())
+  if (format_.name != "saved_model" && (!loading_.tags.empty() || !loading_.checkpoint.empty()))
     fail("'{}' is not a SavedModel, so it has no tags and takes no checkpoint", path);
+  if (format_.companions != nullptr) llvm::append_range(files_, format_.companions(file(), loading_.checkpoint));
 }
 
 Digest Source::digest() {

@@ -4,9 +4,12 @@
 #include "passes/Pipeline.h"
 #include "passes/Rewrite.h"
 #include "passes/tf/Flags.h"
+#include "support/AtomicFile.h"
 #include "support/Nesting.h"
+#include "support/Text.h"
 
 #include <llvm/Support/FileSystem.h>
+#include <llvm/Support/MemoryBuffer.h>
 #include <mlir/Dialect/Quant/IR/Quant.h>
 #include <mlir/Pass/PassRegistry.h>
 #include <mlir/Tools/mlir-opt/MlirOptMain.h>
@@ -90,6 +93,31 @@ void add(llvm::StringRef flag, llvm::StringRef summary, const Action& action) {
   mlir::registerPass([=] { return std::make_unique<Step>(flag, summary, action); });
 }
 
+/// Either path may be a pipe or a device, and "-" is the standard one.
+int transformFile(const std::string& input, const std::string& output, mlir::DialectRegistry& registry,
+                  const mlir::MlirOptMainConfig& config) {
+  auto buffer = llvm::MemoryBuffer::getFileOrSTDIN(input);
+  if (!buffer) fail("cannot read '{}': {}", input, buffer.getError().message());
+  const auto file = decodeText(std::make_shared<const MappedFile>(std::move(*buffer)));
+  checkNesting(*file);
+  hub::checkVersion(*file);
+  const auto transform = [&](llvm::raw_ostream& stream) {
+    auto text = llvm::MemoryBuffer::getMemBufferCopy(file->text(), file->path());
+    return mlir::asMainReturnCode(mlir::MlirOptMain(stream, std::move(text), registry, config));
+  };
+  if (output == "-" || (llvm::sys::fs::exists(output) && !llvm::sys::fs::is_regular_file(output))) {
+    std::error_code error;
+    llvm::raw_fd_ostream stream(output, error);
+    if (error) fail("cannot write '{}': {}", output, error.message());
+    return transform(stream);
+  }
+  std::string result;
+  llvm::raw_string_ostream stream(result);
+  const int status = transform(stream);
+  if (status == 0) writeFile(output, result);
+  return status;
+}
+
 } // namespace
 
 int runOpt(int argc, char** argv, mlir::DialectRegistry& registry) {
@@ -113,12 +141,10 @@ int runOpt(int argc, char** argv, mlir::DialectRegistry& registry) {
   static llvm::cl::opt<std::string> output("o", llvm::cl::desc("The output file"), llvm::cl::init("-"));
   const std::string help = mlir::registerCLIOptions("Runs Tensmith's passes on an MLIR file\n", registry);
   if (!llvm::cl::ParseCommandLineOptions(argc, argv, help, &llvm::errs())) return 2;
-  if (llvm::sys::fs::is_regular_file(input)) {
-    const auto file = MappedFile::open(input);
-    checkNesting(*file);
-    hub::checkVersion(*file);
-  }
-  return mlir::asMainReturnCode(mlir::MlirOptMain(argc, argv, input, output, registry));
+  const auto config = mlir::MlirOptMainConfig::createFromCLOptions();
+  if (config.shouldShowDialects() || config.shouldListPasses())
+    return mlir::asMainReturnCode(mlir::MlirOptMain(argc, argv, input, output, registry));
+  return transformFile(input, output, registry, config);
 }
 
 } // namespace tensmith::passes

@@ -16,7 +16,10 @@ X = np.ones((2, 3), "float32")
         ({"image": X}, "there is no input 'image': 'main' takes 'x' (float32 ?x3)"),
         ({"arg1": X}, "there is no input 'arg1': 'main' takes 'x' (float32 ?x3)"),
         ({"x": X, "arg0": X}, "input 'x' is given twice"),
-        ({"x": X.astype("float64")}, "input 'x' must be float32 ?x3, but is given float64 2x3"),
+        (
+            {"x": X.astype("float64")},
+            "input 'x' must be float32 ?x3, but is given float64 2x3; convert it with astype('float32')",
+        ),
         ({"x": X.T}, "input 'x' must be float32 ?x3, but is given float32 3x2"),
         ({"x": X[0]}, "input 'x' must be float32 ?x3, but is given float32 3"),
     ],
@@ -49,7 +52,8 @@ def test_an_index_out_of_range(tensmith, engine, index):
 def test_files_that_are_no_models(tensmith):
     os.mkfifo(tensmith.folder / "pipe")
     assert tensmith.error("show", "absent") == "cannot read 'absent': No such file or directory"
-    assert tensmith.error("show", ".") == "cannot read '.': it is a directory, and holds no saved_model.pb"
+    (tensmith.folder / "bare").mkdir()
+    assert tensmith.error("show", "bare") == "cannot read 'bare': it is a directory, and holds no saved_model.pb"
     assert tensmith.error("show", "pipe") == "cannot read 'pipe': it is not a regular file"
     assert tensmith.error("show", tensmith.write("empty", "")).startswith("'empty' (0 bytes) is not a model")
     assert "cut.tflite" in tensmith.error("show", tensmith.write("cut.tflite", "\x1c\0\0\0TFL3\0\0"))

@@ -76,6 +76,15 @@ def test_an_archive_may_be_compressed_and_edited_on_windows(tensmith):
     np.testing.assert_array_equal(y, X @ KERNEL + BIAS)
 
 
+@pytest.mark.parametrize("path", ["unzipped", "unzipped/config.json"])
+def test_an_archive_may_be_an_unzipped_folder(tensmith, path):
+    for scale in (1, 2):  # The cache must notice new weights.
+        weights = hdf5({"layers/dense/vars/0": scale * KERNEL, "layers/dense/vars/1": BIAS})
+        with zipfile.ZipFile(tensmith.folder / archive(tensmith, weights=weights)) as file:
+            file.extractall(tensmith.folder / "unzipped")
+        np.testing.assert_array_equal(tensmith.outputs(path, x=X)[0], scale * X @ KERNEL + BIAS)
+
+
 def test_the_first_archives_count_their_layers_otherwise(tensmith):
     first, second = (f"_layer_checkpoint_dependencies\\{name}/vars/" for name in ("dense", "dense_2"))
     weights = hdf5({first + "0": KERNEL, first + "1": BIAS, second + "0": KERNEL[:2]})

@@ -1,5 +1,8 @@
 #include "Arguments.h"
 
+#include <llvm/ADT/SmallVector.h>
+#include <llvm/ADT/StringRef.h>
+
 #include <algorithm>
 #include <ranges>
 
@@ -13,14 +16,26 @@ Arguments::Input parseInput(Text text) {
   return {name, path};
 }
 
+/// Also as Python prints one: (1, 224, 224, 3), [3], (3,) or ().
 Arguments::InputShape parseShape(Text text) {
-  const auto [name, sizes] = splitAssignment(text);
+  const auto [name, written] = splitAssignment(text);
   Arguments::InputShape shape{name};
+  llvm::StringRef sizes = llvm::StringRef(written).trim();
+  const bool isList =
+      (sizes.starts_with("(") && sizes.ends_with(")")) || (sizes.starts_with("[") && sizes.ends_with("]"));
+  if (isList) sizes = sizes.drop_front().drop_back().trim();
+  if (isList && sizes.size() > 1) sizes.consume_back(",");
+  llvm::SmallVector<llvm::StringRef> parts;
+  if (isList ? !sizes.empty() : sizes != "scalar") sizes.split(parts, sizes.contains(',') ? ',' : 'x');
   bool valid = !name.empty();
-  for (size_t start = 0; valid && sizes != "scalar" && start <= sizes.size();) {
-    const size_t end = std::min(sizes.find('x', start), sizes.size());
-    valid = parseNumber(sizes.substr(start, end - start), shape.sizes.emplace_back()) && shape.sizes.back() >= 0;
-    start = end + 1;
+  for (llvm::StringRef part : parts) {
+    part = part.trim();
+    if (part == "?" || part == "-1" || part == "None")
+      throw UsageError("'" + text +
+                       "' has a free size; give every size, or leave the flag out to keep the model's own");
+    // In 1,000 the comma may have been meant to group digits.
+    const bool isPadded = part.size() > 1 && part.starts_with("0") && sizes.contains(',');
+    valid = valid && !isPadded && parseNumber(part.str(), shape.sizes.emplace_back()) && shape.sizes.back() >= 0;
   }
   if (!valid) throw UsageError("expected NAME=1x224x224x3 or NAME=scalar, but found '" + text + "'");
   return shape;

@@ -1,4 +1,4 @@
-// Reads .keras archives and .h5 files. The library is tensmith-keras.
+// Reads .keras archives, their unzipped folders, and .h5 files. The library is tensmith-keras.
 #pragma once
 
 #include "formats/keras/Model.h"
@@ -6,10 +6,16 @@
 
 namespace tensmith::keras {
 
-/// Whether the file starts as a zip archive or as HDF5 does. `read` then says what else it may be.
-bool isKeras(const MappedFile& file);
+using File = std::shared_ptr<const MappedFile>;
 
-/// Throws unless the file holds a whole Sequential or Functional model. Nothing in it is executed.
-Model read(const std::shared_ptr<const MappedFile>& file);
+/// The config.json of a folder that holds an unzipped model; empty for any other.
+std::string findMainFile(const std::string& folder);
+/// Whether the file is that, or starts as a zip archive or as HDF5 does. `read` then says what else it may be.
+bool isKeras(const MappedFile& file);
+/// The other files of an unzipped model.
+std::vector<File> companionsOf(const MappedFile& main);
+
+/// Throws unless a file and its companions hold a whole Sequential or Functional model. Nothing in it is executed.
+Model read(llvm::ArrayRef<File> files);
 
 } // namespace tensmith::keras

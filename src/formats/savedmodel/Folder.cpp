@@ -3,8 +3,7 @@
 #include "formats/savedmodel/SortedTable.h"
 #include "formats/tensorflow/Messages.h"
 #include "support/Error.h"
-
-#include <filesystem>
+#include "support/Folder.h"
 
 namespace tensmith::savedmodel {
 namespace {
@@ -13,22 +12,6 @@ namespace fs = std::filesystem;
 using llvm::StringRef;
 
 constexpr std::array kMainFiles = {"saved_model.pb", "saved_model.pbtxt"};
-
-bool isFile(const fs::path& path) {
-  std::error_code ignored;
-  return fs::is_regular_file(path, ignored);
-}
-
-/// Sorted; none if it is not a folder that can be read.
-template <class Iterator = fs::directory_iterator>
-std::vector<fs::path> contentsOf(const fs::path& folder) {
-  std::vector<fs::path> paths;
-  std::error_code error;
-  for (Iterator entry(folder, error); !error && entry != Iterator(); entry.increment(error))
-    paths.push_back(entry->path());
-  llvm::sort(paths);
-  return paths;
-}
 
 std::string mainFileIn(const fs::path& folder) {
   for (const char* name : kMainFiles)

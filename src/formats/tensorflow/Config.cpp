@@ -39,7 +39,7 @@ void checkDistinct(llvm::ArrayRef<Item> items, llvm::StringRef role, bool nodesT
 
 Config Config::read(const MappedFile& file) {
   proto::Tf2xlaConfig message;
-  parseFile(file, "a configuration for tfcompile", message);
+  parseFile(file, "configuration for tfcompile", message);
   mlir::DialectRegistry registry;
   tf::registerDialects(registry);
   mlir::MLIRContext context(registry, mlir::MLIRContext::Threading::DISABLED);

@@ -14,7 +14,6 @@ namespace pb = google::protobuf;
 
 constexpr size_t kLargestMessage = std::numeric_limits<int>::max();
 constexpr int kDeepestNesting = 100;
-constexpr llvm::StringLiteral kByteOrderMark = "\xEF\xBB\xBF";
 
 struct FirstError : pb::io::ErrorCollector {
   void AddError(int line, pb::io::ColumnNumber column, const std::string& what) override {
@@ -38,14 +37,12 @@ bool isText(const MappedFile& file) {
 
 llvm::StringRef firstField(const MappedFile& file) {
   llvm::StringRef text = file.text();
-  text.consume_front(kByteOrderMark);
   while ((text = text.ltrim()).starts_with("#")) text = text.split('\n').second;
   return text;
 }
 
 void parseText(llvm::StringRef text, const std::string& path, pb::Message& message) {
   checkSize(text.size(), "'" + path + "'");
-  text.consume_front(kByteOrderMark);
   pb::io::ArrayInputStream stream(text.data(), static_cast<int>(text.size()));
   FirstError error;
   pb::TextFormat::Parser parser;

@@ -2,6 +2,7 @@
 #include "aot/Tfcompile.h"
 
 #include "commands/Compiling.h"
+#include "support/Text.h"
 
 #include <llvm/Support/Path.h>
 #include <llvm/TargetParser/Triple.h>
@@ -61,7 +62,7 @@ void tfcompile(const TfcompileArguments& arguments) {
   const std::optional<aot::CompileOptions> options =
       arguments.dumpFetchNodes ? std::nullopt : std::optional(arguments.compileOptions());
   if (options && arguments.model.empty()) throw UsageError("--graph is required");
-  const auto config = graphdef::Config::read(*MappedFile::open(arguments.config));
+  const auto config = graphdef::Config::read(*decodeText(MappedFile::open(arguments.config)));
   if (!options) {
     std::set<std::string> nodes;
     for (const graphdef::Config::Item& fetch : config.fetches) nodes.insert(fetch.node);
