@@ -13,7 +13,7 @@ from fnmatch import fnmatch
 from importlib import metadata
 from pathlib import Path
 
-from bench import costs, store, twins
+from bench import BUILD, PROGRAM, costs, store, twins
 from bench.cases import Case, EngineError, read_case
 from bench.catalog import NETWORKS
 from bench.machine import confined, processor
@@ -25,7 +25,6 @@ from bench.speed import CASE_GOALS, FLOAT_GOALS, INT8_GOALS, Heat, Peak, tabulat
 from bench.tensmith import Tensmith
 from bench.timing import Schedule
 
-BUILD = Path(__file__).resolve().parent.parent / "build"
 ROWS = ("speed", "threads", "compile", "start", "memory", "twins")
 COMPILED_FIRST = ("mobilenet_v2_f32", "resnet50_f32")
 PEAK_TRIES = 3
@@ -53,7 +52,7 @@ def make_parser() -> argparse.ArgumentParser:
     add("--threads", type=positive, default=1, help="for every engine in the races (default: 1)")
     add("--rounds", type=positive, default=5, help="turns for each engine (default: 5)")
     add("--seconds", type=float, default=0.1, help="the length of a turn (default: 0.1)")
-    add("--tensmith", type=Path, default=BUILD / "bin" / "tensmith", metavar="PROGRAM")
+    add("--tensmith", type=Path, default=PROGRAM, metavar="PROGRAM")
     add("--flags", default="", help="more flags for tensmith, as --flags='--cpu x86-64-v2'")
     add("--output-dir", type=Path, default=BUILD / "bench", metavar="FOLDER", help="default: build/bench")
     return parser

@@ -11,7 +11,7 @@ import numpy as np
 from ai_edge_litert import schema_py_generated as schema
 from ai_edge_litert.interpreter import Interpreter
 
-from bench import store
+from bench import PROGRAM, store
 from bench.cases import Array, Case, EngineError, find_fault
 from bench.catalog import NETWORKS, samples_like
 from bench.costs import MEGABYTE, Outcome, survey
@@ -20,7 +20,6 @@ from bench.report import figure, summarise
 from bench.tensmith import TensmithError
 from bench.timing import Sampler, Schedule, interleave, median_ms
 
-PROGRAM = Path(__file__).resolve().parent.parent / "build/bin/tensmith"
 # It prints the seconds that the conversion takes, so starting TensorFlow does not count against it.
 TENSORFLOW = """
 import pathlib, sys, time, tensorflow as tf

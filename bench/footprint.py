@@ -10,9 +10,9 @@ import sys
 import tempfile
 from pathlib import Path
 
+from bench import PROGRAM
 from bench.report import table
 
-PROGRAM = Path(__file__).resolve().parent.parent / "build/bin/tensmith"
 FLAGS = ["--target=thumbv7em-none-eabihf", "--cpu=cortex-m4", "--optimize=size"]
 # Its allocator reports from C++, so it runs in a process of its own.
 MICRO = """import sys

@@ -57,6 +57,7 @@ Tensors translateInputs(const Tensors& inputs, const Signature& from, const Sign
 
 void Difference::add(const Difference& other) {
   description = other.description;
+  type = other.type;
   error = std::max(error, other.error);
   magnitude = std::max(magnitude, other.magnitude);
   differing += other.differing;
@@ -89,16 +90,14 @@ Difference differenceOf(const Tensor& first, const std::optional<Quantization>& 
     return std::pair(tensor.type() == DType::String, isComplex(tensor.type()));
   };
   if (first.shape() != second.shape() || kindOf(first) != kindOf(second))
-    return {format("{} against {}", first.describe(), second.describe()),
-            kInfinity,
-            0,
-            first.count(),
-            false,
-            kInfinity,
-            1,
-            1};
+    return {.description = format("{} against {}", first.describe(), second.describe()),
+            .error = kInfinity,
+            .differing = first.count(),
+            .squaredError = kInfinity,
+            .squaredValue = 1,
+            .count = 1};
 
-  Difference difference{.description = first.describe()};
+  Difference difference{.description = first.describe(), .type = first.type()};
   const auto note = [&](double error) {
     difference.error = std::max(difference.error, error);
     difference.differing += error > 0 ? 1 : 0;

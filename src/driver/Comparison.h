@@ -10,6 +10,8 @@ namespace tensmith::driver {
 struct Difference {
   /// The type and shape on the first side; and on the second too, if they cannot be compared.
   std::string description;
+  /// That of the first side; absent if they cannot be compared.
+  std::optional<DType> type;
   /// The largest distance between two elements. Infinite if shapes, strings, NaNs or infinities differ.
   double error = 0;
   /// The largest finite magnitude on the second side.

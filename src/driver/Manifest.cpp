@@ -1,5 +1,7 @@
 #include "driver/Manifest.h"
 
+#include "support/DTypeNames.h"
+
 #include <llvm/Support/xxhash.h>
 
 namespace json = llvm::json;
@@ -8,10 +10,9 @@ namespace tensmith {
 
 // These are in the namespaces of their types, so that LLVM's mapping of lists finds them.
 static bool fromJSON(const json::Value& value, DType& type, json::Path path) {
-  for (type = DType::Bool; type != DType::String; type = static_cast<DType>(static_cast<int>(type) + 1))
-    if (value.getAsString() == nameOf(type)) return true;
-  path.report("expected an element type");
-  return false;
+  type = findDType(value.getAsString().value_or("")).value_or(DType::String);
+  if (type == DType::String) path.report("expected a numeric element type");
+  return type != DType::String;
 }
 
 namespace driver {

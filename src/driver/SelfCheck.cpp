@@ -17,7 +17,7 @@ constexpr std::pair<int64_t, int64_t> kFreeSizes[] = {{2, 32}, {1, 32}, {1, 1}};
 
 /// Reordered sums differ by far less, and a wrong op by far more.
 bool agrees(const Difference& difference) {
-  const bool isHalf = llvm::StringRef(difference.description).contains("float16");
+  const bool isHalf = difference.type == DType::F16 || difference.type == DType::BF16;
   constexpr double kNegligible = 1e-6;
   return difference.within(isHalf ? 2e-2 : 1e-3) || difference.error < kNegligible;
 }
@@ -115,7 +115,7 @@ private:
   std::optional<Row> firstDifferingLayer() {
     try {
       for (const Row& row : compareLayers(source_, from_, result_, to_, inputs_))
-        if (!agrees(row.difference) && !llvm::StringRef(row.difference.description).contains(" against ")) return row;
+        if (row.difference.type && !agrees(row.difference)) return row;
     } catch (const Error&) {
       return std::nullopt;
     }

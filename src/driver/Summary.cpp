@@ -4,6 +4,7 @@
 #include "dialects/hub/Nodes.h"
 #include "dialects/hub/Signature.h"
 #include "dialects/hub/Types.h"
+#include "passes/graph/Matching.h"
 
 #include <llvm/Support/MathExtras.h>
 
@@ -16,23 +17,18 @@ std::optional<int64_t> integerOf(mlir::Value value) {
   return tensor.integerAt(0);
 }
 
-hub::MapOp mapOf(mlir::Value value, hub::Fn fn) {
-  auto map = value.getDefiningOp<hub::MapOp>();
-  return map && map.getFn() == fn ? map : nullptr;
-}
-
 /// The runs of `for (i = first; i < limit; i += step)` with constant bounds, where `condition` is its test.
 std::optional<int64_t> tripCount(hub::WhileOp loop, mlir::Value condition) {
-  if (hub::MapOp both = mapOf(condition, hub::Fn::And)) {
+  if (hub::MapOp both = passes::mapOf(condition, hub::Fn::And)) {
     const std::optional<int64_t> first = tripCount(loop, both.getOperand(0));
     const std::optional<int64_t> second = tripCount(loop, both.getOperand(1));
     return first && second ? std::optional(std::min(*first, *second)) : std::nullopt;
   }
-  hub::MapOp less = mapOf(condition, hub::Fn::Less);
+  hub::MapOp less = passes::mapOf(condition, hub::Fn::Less);
   auto counter = less ? mlir::dyn_cast<mlir::BlockArgument>(less.getOperand(0)) : nullptr;
   if (!counter || counter.getParentRegion() != &loop.getCondition()) return std::nullopt;
   const unsigned position = counter.getArgNumber();
-  hub::MapOp next = mapOf(loop.getBody().front().back().getOperand(position), hub::Fn::Add);
+  hub::MapOp next = passes::mapOf(loop.getBody().front().back().getOperand(position), hub::Fn::Add);
   if (!next || next.getOperand(0) != loop.getBody().getArgument(position)) return std::nullopt;
   const auto first = integerOf(loop.getOperand(position));
   const auto limit = integerOf(less.getOperand(1));

@@ -31,6 +31,10 @@ CASES_IN_A_MODEL = 48
 ALL_KERNELS = "BUILTIN_WITHOUT_DEFAULT_DELEGATES"
 
 
+def attempt(folder, *arguments):
+    return subprocess.run([PROGRAM, *arguments], cwd=folder, capture_output=True, text=True, timeout=600, check=False)
+
+
 @dataclass
 class Case:
     ops: Op | list

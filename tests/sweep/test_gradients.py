@@ -1,7 +1,6 @@
 """`tensmith grad` against tf.GradientTape. Many cases share one graph, and every other one has free dimensions."""
 
 import re
-import subprocess
 import tempfile
 from pathlib import Path
 
@@ -9,14 +8,10 @@ import keras
 import numpy as np
 import pytest
 import tensorflow as tf
-from harness import PROGRAM, Sweep, difference
+from harness import Sweep, attempt, difference
 from tf_harness import Fed, build_graph, call, fed, sample
 
 TOLERANCE = 5e-5
-
-
-def tensmith(folder, *arguments):
-    return subprocess.run([PROGRAM, *arguments], cwd=folder, capture_output=True, text=True, timeout=600, check=False)
 
 
 def tape_gradients(function, sources, seeds):
@@ -33,7 +28,7 @@ def faults_of_run(folder, inputs, expected, engines=("reference", "jit")):
     faults = []
     for engine in engines:
         flags = ["--no-cache", "--engine", engine, "--input", "inputs.npz", "--output-dir", engine]
-        if (run := tensmith(folder, "run", "grad.mlir", *flags)).returncode != 0:
+        if (run := attempt(folder, "run", "grad.mlir", *flags)).returncode != 0:
             return [f"{engine} engine: {run.stderr[:400]}"]
         for position, (name, want) in enumerate(expected):
             if fault := difference(np.load(folder / engine / f"out_{position}.npy"), want, TOLERANCE):
@@ -57,7 +52,7 @@ class GradientSweep(Sweep):
             expected += [(case.name, gradient) for gradient in gradients]
             inputs |= {f"{name}_grad": seed for name, seed in zip(names, seeds, strict=True)}
             flags += [f"--of={name}" for name in names]
-        made = tensmith(folder, "grad", "model.pb", "-o", "grad.mlir", *flags)
+        made = attempt(folder, "grad", "model.pb", "-o", "grad.mlir", *flags)
         faults = [made.stderr[:400]] if made.returncode != 0 else faults_of_run(folder, inputs, expected)
         return [re.sub(r"case(\d+)/", lambda found: f"{cases[int(found[1])].name}/", fault) for fault in faults]
 
@@ -369,7 +364,7 @@ def test_weights_of_recurrent_layers(tmp_path, file):
     model = recurrent_network()
     model.export(tmp_path / file, verbose=False) if file == "saved_model" else model.save(tmp_path / file)
     flags = ["--of", "result0", "--wrt", "arg0", "--wrt", "*", "--save-weights", "weights.npz"]
-    made = tensmith(tmp_path, "grad", file, "-o", "grad.mlir", *flags)
+    made = attempt(tmp_path, "grad", file, "-o", "grad.mlir", *flags)
     assert made.returncode == 0, made.stderr
 
     # Weights are told by their values, since each format has names of its own.
@@ -379,12 +374,12 @@ def test_weights_of_recurrent_layers(tmp_path, file):
     sources = [tf.constant(x)]
     sources += [next(v.value for v in model.weights if np.array_equal(v, value)) for value in weights.values()]
     assert len(weights) == 9
-    made = tensmith(tmp_path, "grad", file, "-o", "grad.mlir", *flags[:4], "--wrt", "*kernel*", "--feed-weights")
+    made = attempt(tmp_path, "grad", file, "-o", "grad.mlir", *flags[:4], "--wrt", "*kernel*", "--feed-weights")
     assert made.returncode == 0, made.stderr
     expected = zip(["x", *weights], tape_gradients(lambda: model(sources[0]), sources, [seed]), strict=True)
     assert faults_of_run(tmp_path, {"arg0": x, "result0_grad": seed, **weights}, list(expected)) == []
     # It would refuse a tape whose length only the interpreter can tell.
-    made = tensmith(tmp_path, "compile", "grad.mlir", "-o", "step", "--shape=arg0=2x5x3", "--shape=arg1=2x2")
+    made = attempt(tmp_path, "compile", "grad.mlir", "-o", "step", "--shape=arg0=2x5x3", "--shape=arg1=2x2")
     assert made.returncode == 0, made.stderr
 
 
@@ -395,7 +390,7 @@ def test_a_stopped_weight(tmp_path, op):
         x, w = tf.compat.v1.placeholder("float32", (2,), "x"), tf.constant([2.0, 3.0], name="w")
         tf.identity(x * w * getattr(tf.raw_ops, op)(input=w), "y")
     (tmp_path / "model.pb").write_bytes(graph.as_graph_def().SerializeToString())
-    made = tensmith(tmp_path, "grad", "model.pb", "-o", "grad.mlir", "--of=y", "--wrt=w")
+    made = attempt(tmp_path, "grad", "model.pb", "-o", "grad.mlir", "--of=y", "--wrt=w")
     assert made.returncode == 0, made.stderr
     inputs = {"x": np.float32([5, 7]), "y_grad": np.float32([1, 1])}
     assert faults_of_run(tmp_path, inputs, [("w", np.float32([10, 21]))]) == []
@@ -405,7 +400,7 @@ def test_a_stopped_weight(tmp_path, op):
 def test_a_keras_model_stops_its_gradient(tmp_path):
     x = keras.Input((2,))
     keras.Model(x, x * keras.ops.stop_gradient(x)).save(tmp_path / "model.keras")
-    made = tensmith(tmp_path, "grad", "model.keras", "-o", "grad.mlir", "--of=result0", "--wrt=arg0")
+    made = attempt(tmp_path, "grad", "model.keras", "-o", "grad.mlir", "--of=result0", "--wrt=arg0")
     assert made.returncode == 0, made.stderr
     values = np.float32([[5, 7]])
     assert faults_of_run(tmp_path, {"arg0": values, "arg1": np.ones_like(values)}, [("x", values)]) == []

@@ -1,6 +1,5 @@
 """Quantises small float networks, and runs the files on TensorFlow's kernels and on TFLite Micro."""
 
-import subprocess
 import warnings
 from collections import Counter
 
@@ -8,7 +7,7 @@ import keras
 import numpy as np
 import pytest
 import tensorflow as tf
-from harness import ALL_KERNELS, PROGRAM, reference_interpreter
+from harness import ALL_KERNELS, attempt, reference_interpreter
 from keras import layers
 
 pytestmark = pytest.mark.slow
@@ -49,7 +48,7 @@ BOUNDS = {"f16": 1e-3, "dynamic": 0.025, "int8": 0.06, "int16x8": 0.015}
 
 
 def tensmith(folder, *arguments):
-    done = subprocess.run([PROGRAM, *arguments], cwd=folder, capture_output=True, text=True, timeout=600, check=False)
+    done = attempt(folder, *arguments)
     assert done.returncode == 0, done.stderr
     return done.stdout
 

@@ -1,6 +1,7 @@
 #include "dialects/hub/Prototype.h"
 
 #include "dialects/hub/Functions.h"
+#include "support/DTypeNames.h"
 #include "support/Error.h"
 
 namespace tensmith::hub {
@@ -94,15 +95,9 @@ void matchShape(const Term& term, mlir::Value value, const Operands& operands, S
          describeKnown(term, bindings), toString(*shape));
 }
 
-std::optional<DType> namedType(StringRef name) {
-  for (int type = 0; type <= static_cast<int>(DType::String); ++type)
-    if (nameOf(static_cast<DType>(type)) == name) return static_cast<DType>(type);
-  return std::nullopt;
-}
-
 void matchType(const Term& term, mlir::Value value, StringRef role, Bindings& bindings) {
   if (term.type == "_") return;
-  if (term.type.size() > 1) return checkElementType(value, *namedType(term.type), role);
+  if (term.type.size() > 1) return checkElementType(value, *findDType(term.type), role);
   const char letter = term.type.front();
   if (letter == 'F') checkDomain(value, kFloats | kComplex, role);
   if (letter == 'R' || letter == 'S') checkDomain(value, kIntegers | kFloats, role);
@@ -143,7 +138,7 @@ llvm::SmallVector<DType> Prototype::resultTypes(mlir::ValueRange operands) const
   return llvm::map_to_vector(results_, [&](const Term& result) {
     for (const auto [term, value] : llvm::zip(operands_, operands))
       if (term.type == result.type) return dtypeOf(value);
-    return namedType(result.type).value_or(DType::I32);
+    return findDType(result.type).value_or(DType::I32);
   });
 }
 

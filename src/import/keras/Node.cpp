@@ -2,6 +2,7 @@
 
 #include "dialects/hub/Nodes.h"
 #include "import/keras/Importer.h"
+#include "support/DTypeNames.h"
 
 namespace tensmith::import::layers {
 namespace {
@@ -31,8 +32,7 @@ Shape smallIntegers(const Object& numbers) {
 }
 
 DType dtypeNamed(llvm::StringRef name) {
-  for (int code = 0; code <= static_cast<int>(DType::String); ++code)
-    if (nameOf(static_cast<DType>(code)) == name) return static_cast<DType>(code);
+  if (const std::optional<DType> type = findDType(name)) return *type;
   unsupported("it has the type '{}'", name);
 }
 

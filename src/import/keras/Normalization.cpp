@@ -1,4 +1,5 @@
 // Normalisations, and the layers that scale and shift by constants.
+#include "import/General.h"
 #include "import/Layers.h"
 #include "import/keras/Formulas.h"
 #include "import/keras/Importer.h"
@@ -36,11 +37,6 @@ Value spread(Node& node, Value values, Value input, ShapeRef axes) {
   return reshapeTo(node, values, shape);
 }
 
-Shape otherAxes(Value input, ShapeRef axes) {
-  return llvm::filter_to_vector<6>(llvm::seq(hub::rankOf(input)),
-                                   [&](int64_t axis) { return !llvm::is_contained(axes, axis); });
-}
-
 Value overDeviation(Node& node, Value values, Value variance) {
   const double epsilon = node.floatOption("epsilon", kEpsilon);
   return node.times(values, node.map(Fn::Rsqrt, node.apply(Fn::Add, variance, epsilon)));
@@ -61,7 +57,7 @@ void importBatchNormalization(Node& node) {
   const Shape axes = axesOf(node, input);
   if (!node.layer().isOp() && node.importer().isTraining() && node.option("trainable").flag(true)) {
     if (node.flow().mask || node.option("renorm").flag()) unsupported("it is in training, with a mask or renorm");
-    return scaleAndShift(node, standardize(node, input, otherAxes(input, axes)), axes);
+    return scaleAndShift(node, standardize(node, input, otherAxes(axes, hub::rankOf(input))), axes);
   }
   const BatchNormalization terms{term(node, input, 4, "gamma", {"scale"}), term(node, input, 3, "beta", {"offset"}),
                                  term(node, input, 1, "moving_mean", {"mean"}),
@@ -101,7 +97,8 @@ void importGroupNormalization(Node& node) {
   shape[axis] = channels / groups;
   shape.insert(shape.begin() + axis, groups);
   const Value grouped = reshapeTo(node, input, shape);
-  scaleAndShift(node, reshapeTo(node, standardize(node, grouped, otherAxes(grouped, {0, axis})), whole), axis);
+  scaleAndShift(node, reshapeTo(node, standardize(node, grouped, otherAxes({0, axis}, hub::rankOf(grouped))), whole),
+                axis);
 }
 
 void importUnitNormalization(Node& node) {

@@ -2,6 +2,7 @@
 // two allows that, and brings a transpose next to the one that undoes it. For that, a transpose also passes the
 // ops that lie between the convolutions of a channels-first network.
 #include "dialects/hub/Constants.h"
+#include "import/Layout.h"
 #include "passes/graph/Graph.h"
 #include "passes/graph/Matching.h"
 
@@ -20,12 +21,6 @@ bool keepsBroadcasting(ShapeRef from, ShapeRef to) {
   if (isStatic(from) && isStatic(to)) return true;
   return !from.empty() && !to.empty() && from[0] == to[0] && isStatic(from.drop_front()) && isStatic(to.drop_front()) &&
          elementCount(from.drop_front()) == elementCount(to.drop_front());
-}
-
-Shape inverted(ShapeRef permutation) {
-  Shape inverse(permutation.size());
-  for (auto [position, axis] : llvm::enumerate(permutation)) inverse[axis] = static_cast<int64_t>(position);
-  return inverse;
 }
 
 /// The operand as it would be before the reshape, or null.
@@ -54,7 +49,7 @@ Value before(hub::TransposeOp layout, Value operand, Builder& builder) {
   if (!hub::isConstant(operand) && llvm::count(hub::shapeOf(operand), 1) + 1 < hub::rankOf(operand)) return {};
   Shape shape(permutation.size() - hub::rankOf(operand), 1);
   llvm::append_range(shape, hub::shapeOf(operand));
-  return builder.transpose(builder.reshape(operand, shape), inverted(permutation));
+  return builder.transpose(builder.reshape(operand, shape), import::inverseOf(permutation));
 }
 
 Value after(hub::ReshapeOp layout, Value value, Builder& builder) {
@@ -104,7 +99,7 @@ Value before(hub::TransposeOp layout, hub::PadOp op, Builder& builder) {
   const Tensor amounts = hub::constantOf(op.getAmounts());
   if (!amounts) return {};
   Shape moved;
-  for (const int64_t axis : inverted(layout.getPermutation()))
+  for (const int64_t axis : import::inverseOf(layout.getPermutation()))
     moved.append({amounts.integerAt(2 * axis), amounts.integerAt(2 * axis + 1)});
   return builder.pad(layout.getInput(), moved, op.getValue(), op.getMode());
 }
@@ -113,7 +108,7 @@ Value before(hub::TransposeOp layout, hub::SliceOp op, Builder& builder) {
   const std::optional<Selection> selection = selectionOf(op);
   if (!selection) return {};
   Selection moved;
-  for (const int64_t axis : inverted(layout.getPermutation())) moved.push_back((*selection)[axis]);
+  for (const int64_t axis : import::inverseOf(layout.getPermutation())) moved.push_back((*selection)[axis]);
   return take(builder, layout.getInput(), moved);
 }
 

@@ -107,19 +107,15 @@ struct Requantized {
   Term steps, scale;
 };
 
-Term extreme(hub::Reduce kind, const Term& x, ShapeRef axes) {
-  return {x.builder(), x.builder().reduce(kind, x.value(), axes, true)};
-}
-
 Requantized quantizeSymmetric(const Term& x, ShapeRef axes) {
-  const Term largest = extreme(hub::Reduce::Max, abs(x), axes);
+  const Term largest = reduce(hub::Reduce::Max, abs(x), axes);
   const Term range = select(largest > 0, largest, 127);
   return {roundToInt(clamp(roundAway(x * (127 / range)), -127, 127)).to(DType::I8), range / 127};
 }
 
 Requantized quantizeAsymmetric(const Term& x, ShapeRef axes) {
-  const Term low = min(extreme(hub::Reduce::Min, x, axes), 0);
-  const Term high = max(extreme(hub::Reduce::Max, x, axes), 0);
+  const Term low = min(reduce(hub::Reduce::Min, x, axes), 0);
+  const Term high = max(reduce(hub::Reduce::Max, x, axes), 0);
   const Term step = select(low < high, (high - low).to(DType::F64) / 255, 1);
   // The zero point is measured from the nearer end of the range.
   const Term below = low.to(DType::F64) / step;

@@ -9,10 +9,6 @@ namespace {
 
 using hub::Reduce;
 
-Term reduce(Reduce kind, const Term& x, ShapeRef axes, bool keepDims = true) {
-  return {x.builder(), x.builder().reduce(kind, x.value(), axes, keepDims)};
-}
-
 //===--- Average pooling ---===//
 
 /// How many input elements each window holds, in a shape that broadcasts against the result.

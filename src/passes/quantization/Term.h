@@ -80,6 +80,9 @@ inline Term clamp(const Term& x, const Term& low, const Term& high) {
 inline Term select(const Term& condition, const Term& then, const Term& otherwise) {
   return Term::apply(hub::Fn::Select, {condition, then, otherwise});
 }
+inline Term reduce(hub::Reduce kind, const Term& x, ShapeRef axes, bool keepDims = true) {
+  return {x.builder(), x.builder().reduce(kind, x.value(), axes, keepDims)};
+}
 /// An integer held within the range of `type`, as that type.
 inline Term saturate(const Term& x, DType type) { return clamp(x, minimumOf(type), maximumOf(type)).to(type); }
 

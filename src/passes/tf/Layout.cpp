@@ -1,5 +1,6 @@
 // Layout assignment and the moving of transposes. All are one step: an op is made to work on its tensors with their
 // axes in another order, between transposes, which then merge with their neighbours.
+#include "import/Layout.h"
 #include "dialects/hub/Types.h"
 #include "passes/tf/Editor.h"
 #include "passes/tf/Rewrites.h"
@@ -84,12 +85,6 @@ const Row* rowOf(Operation* op) {
     return byName;
   }();
   return rows.lookup(tf::opName(op));
-}
-
-Shape inverseOf(ShapeRef order) {
-  Shape inverse(order.size());
-  for (const auto [position, axis] : llvm::enumerate(order)) inverse[axis] = static_cast<int64_t>(position);
-  return inverse;
 }
 
 /// By its type, or else by the transpose that gives it.
@@ -202,7 +197,7 @@ private:
     if (roleOf(operand) == kRows)
       entries = permutedRows(*entries, order);
     else
-      for (int64_t& axis : *entries) axis = inverseOf(order)[axis < 0 ? axis + std::ssize(order) : axis];
+      for (int64_t& axis : *entries) axis = import::inverseOf(order)[axis < 0 ? axis + std::ssize(order) : axis];
     return editor.integers(*entries, hub::shapeOf(value), mlir::getElementTypeOrSelf(value));
   }
 
@@ -247,7 +242,7 @@ private:
     const mlir::Type type = result.getType();
     result.setType(permutedType(type, order));
     if (result.use_empty()) return;
-    const Value restored = editor.make("Transpose", {result, editor.vector(inverseOf(order))}, type);
+    const Value restored = editor.make("Transpose", {result, editor.vector(import::inverseOf(order))}, type);
     result.replaceAllUsesExcept(restored, restored.getDefiningOp());
     const auto isTranspose = [&](Operation* user) { return permutationOf(user) && user->getOperand(0) == restored; };
     for (Operation* user : llvm::filter_to_vector(restored.getUsers(), isTranspose)) simplify(user);
@@ -298,8 +293,8 @@ void sinkBelow(Operation* op, bool changesFormats) {
     return permutationOf(tensor.getDefiningOp()) == order || tf::opName(tensor.getDefiningOp()) == "Const" ||
            (hub::hasRank(tensor) && hub::rankOf(tensor) < std::ssize(*order));
   };
-  if (order && llvm::all_of(site.tensors(), follows) && site.canReorder(inverseOf(*order)))
-    site.reorder(inverseOf(*order));
+  if (order && llvm::all_of(site.tensors(), follows) && site.canReorder(import::inverseOf(*order)))
+    site.reorder(import::inverseOf(*order));
 }
 
 } // namespace
