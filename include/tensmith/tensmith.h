@@ -144,8 +144,7 @@ typedef struct tensmith_model tensmith_model;
  * needed that the cache does not have, so damage may first show in a later call.
  *
  * Options: tags, checkpoint, engine, threads, rounding, cpu, no-cache, no-fold, disable, dump, guarded; and
- *   map       maps the files instead, which saves memory. They must then stay as they are.
- *   session   a TensorFlow graph's variables are state, as in a session, for targets to initialise and assign. */
+ * map, which maps the files instead. That saves memory, but they must then stay as they are. */
 TENSMITH_API tensmith_status tensmith_model_load(const char* path, const tensmith_options* options,
                                                  tensmith_model** model);
 /* The same for a copy of a model that is one file, or of what tensmith_model_pack gave. */
@@ -167,7 +166,7 @@ TENSMITH_API tensmith_status tensmith_model_pack(const tensmith_model* model, te
 
 /* Gives every variable the value that it had before the first run. */
 TENSMITH_API tensmith_status tensmith_model_reset_state(tensmith_model* model);
-/* The variables by their names, for this model, another load of it, or a graph that has grown since. */
+/* The variables by their names, for this model or another load of it, on any machine. */
 TENSMITH_API tensmith_status tensmith_model_save_state(tensmith_model* model, tensmith_bytes* state);
 TENSMITH_API tensmith_status tensmith_model_restore_state(tensmith_model* model, const void* data, size_t size);
 
@@ -191,13 +190,11 @@ typedef struct tensmith_port {
   int64_t zero_point;
 } tensmith_port;
 
-/* Options, of which the last three may repeat:
+/* Options, of which the last two may repeat:
  *   signature KEY   the entry point
  *   resizable       the inputs of a .tflite may have other shapes than it states, as after TFLite's resize
- *   output NAME     an output or an inner tensor, in the order wanted. The default is the signature's outputs, or none
- *                   if there is a target.
- *   input NAME      a `node[:N]` of a TensorFlow graph, which becomes an input. Ask for its position afterwards.
- *   target NODE     a node of a TensorFlow graph to run for its effect */
+ *   output NAME     an output or an inner tensor, in the order wanted. The default is the signature's outputs.
+ *   input NAME      a `node[:N]` of a TensorFlow graph, which becomes an input. Ask for its position afterwards. */
 TENSMITH_API tensmith_status tensmith_function_create(tensmith_model* model, const tensmith_options* options,
                                                       tensmith_function** function);
 TENSMITH_API void tensmith_function_destroy(tensmith_function* function);
@@ -227,11 +224,26 @@ TENSMITH_API tensmith_status tensmith_function_prepare(tensmith_function* functi
  *   data is NULL   the library allocates it, and sets all fields
  *   owned          the same, but the memory is used again if type and shape still fit, and freed otherwise
  *   neither        the result is written there, and must have the stated type and shape. Not for strings.
- * An output may overlap an input, at the price of a copy. Release owned outputs even after a failure. */
+ * An output may overlap an input, at the price of a copy, but no other output. Release owned outputs even after a
+ * failure. */
 TENSMITH_API tensmith_status tensmith_function_run(tensmith_function* function, const tensmith_tensor* inputs,
                                                    size_t input_count, tensmith_tensor* outputs, size_t output_count);
 
 /* What a .tflite file says of itself ------------------------------------------------------------------------------ */
+
+/* One dimension of a sparse tensor: dense with a size, or compressed as the rows of a CSR matrix are. */
+typedef struct tensmith_tflite_level {
+  int32_t compressed, dense_size;
+  const int32_t *segments, *indices;
+  size_t segment_count, index_count;
+} tensmith_tflite_level;
+
+typedef struct tensmith_tflite_sparsity {
+  const int32_t *traversal_order, *block_map;
+  size_t traversal_order_count, block_map_count;
+  const tensmith_tflite_level* const* levels;
+  size_t level_count;
+} tensmith_tflite_sparsity;
 
 typedef struct tensmith_tflite_tensor {
   const char* name;
@@ -251,8 +263,11 @@ typedef struct tensmith_tflite_tensor {
   /* A constant's bytes as the file has them, or NULL. */
   const void* data;
   size_t size;
-  /* For the `output` option of a function, even if `name` is empty or not unique. */
+  /* For the `output` option of a function, even if `name` is empty or not unique. NULL unless the tensor is an
+   * input of the subgraph or an output of an op. */
   const char* fetch_name;
+  /* NULL unless `data` holds only the values that are not left out. */
+  const tensmith_tflite_sparsity* sparsity;
 } tensmith_tflite_tensor;
 
 typedef struct tensmith_tflite_op {
@@ -294,6 +309,8 @@ typedef struct tensmith_tflite {
 
 /* Fails unless the model is a sound .tflite file. Every index is in range. It all lasts as long as the model. */
 TENSMITH_API tensmith_status tensmith_model_tflite(tensmith_model* model, const tensmith_tflite** file);
+/* Resets the tensors that are marked `is_variable`, as TFLite does, and leaves resource variables alone. */
+TENSMITH_API tensmith_status tensmith_tflite_reset_variables(tensmith_model* model);
 
 /* Commands -------------------------------------------------------------------------------------------------------- */
 

@@ -24,13 +24,15 @@ namespace {
 
 /// These have no other interface than LLVM's command line.
 void configureLlvm() {
-  const auto set = [](llvm::StringRef name, llvm::StringRef value) {
-    if (llvm::cl::Option* option = llvm::cl::getRegisteredOptions().lookup(name)) option->addOccurrence(0, name, value);
+  // The linker resets every option to its initial value, perhaps while another thread compiles.
+  const auto set = [](llvm::StringRef name, bool value) {
+    if (llvm::cl::Option* option = llvm::cl::getRegisteredOptions().lookup(name))
+      static_cast<llvm::cl::opt<bool>*>(option)->setInitialValue(value);
   };
   // Reassociating a tile's sums, or hoisting its loads, needs registers that the tile has left none of.
-  set("x86-machine-combiner", "false");
+  set("x86-machine-combiner", false);
   // A tile's addresses are one register and constants. Strength reduction gives each a register of its own.
-  set("disable-lsr", "true");
+  set("disable-lsr", true);
 }
 
 /// The convention that passes floats in their own registers, where the processor has them.

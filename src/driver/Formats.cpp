@@ -13,6 +13,7 @@
 #include "formats/tensorflow/Reader.h"
 #include "formats/tflite/Reader.h"
 #include "import/Import.h"
+#include "import/tflite/Variation.h"
 #include "support/Error.h"
 
 #include <mlir/Dialect/Arith/IR/Arith.h>
@@ -44,7 +45,13 @@ public:
 
   llvm::StringRef dialect() const override { return dialect_.name; }
   OwnedModule edge(const Request&) override { return edge_ ? OwnedModule(edge_->get().clone()) : read_(source_); }
-  OwnedModule import(const Request&) override {
+  bool importsApart(const Request& request) override { return dialect() == "tfl" && import::variesTflite(request); }
+  OwnedModule import(const Request& request) override {
+    if (importsApart(request)) {
+      const HeldModule varied = source_.hold(edge({}));
+      import::varyTflite(varied->get(), request);
+      return dialect_.import(varied->get());
+    }
     if (read_ == nullptr) return dialect_.import(edge_->get());
     // The edge module is let go with those of its constants that the hub does not share.
     const HeldModule whole = edge_ ? std::move(edge_) : source_.hold(edge({}));

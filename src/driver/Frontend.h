@@ -36,6 +36,8 @@ public:
   /// If not empty, a module is imported for each request and has only the signature that it names. The first of
   /// these keys is the default.
   virtual std::vector<std::string> separateSignatures() { return {}; }
+  /// Whether import() gives this request a module of its own.
+  virtual bool importsApart(const Request&) { return !separateSignatures().empty(); }
   /// What an input, by its tensor's own name, would hold if it were not fed; absent unless that is a constant.
   virtual Tensor defaultOf(llvm::StringRef /*input*/) { return {}; }
   /// Of the file if `signature` is empty.

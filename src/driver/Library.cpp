@@ -2,12 +2,15 @@
 
 #include "driver/Options.h"
 #include "driver/Source.h"
-#include "runtime/carried/Pool.h"
+#include "support/ErrorKinds.h"
 
 #include <llvm/Object/ELFObjectFile.h>
+#include <llvm/Support/Errno.h>
 #include <llvm/TargetParser/Host.h>
 
 #include <dlfcn.h>
+#include <sys/mman.h>
+#include <unistd.h>
 
 namespace tensmith::driver {
 namespace {
@@ -55,8 +58,8 @@ std::vector<size_t> chosenOutputs(const Entry& entry, const Request& request) {
       ++index;
     const auto quoted = [](const Buffer& output) { return format("'{}'", output.port.name()); };
     if (index == entry.outputs.size())
-      fail("the library has no output '{}'; it was compiled with {}", name,
-           llvm::join(llvm::map_to_vector(entry.outputs, quoted), ", "));
+      failWith<NameError>("the library has no output '{}'; it was compiled with {}", name,
+                          llvm::join(llvm::map_to_vector(entry.outputs, quoted), ", "));
     chosen.push_back(index);
   }
   return chosen;
@@ -83,11 +86,13 @@ std::string describeShapes(const Entry& entry) {
 
 bool Library::recognizes(const MappedFile& file) { return file.text().starts_with("\177ELF"); }
 
-std::unique_ptr<Frontend> Library::open(Source& source) { return std::make_unique<Library>(source.file()); }
+std::unique_ptr<Frontend> Library::open(Source& source) {
+  return std::make_unique<Library>(source.files().front(), /*fromMemory=*/!source.loading().files.empty());
+}
 
-Library::Library(const MappedFile& file) : path_(file.path()) {
+Library::Library(File file, bool fromMemory) : path_(file->path()), content_(fromMemory ? file : nullptr) {
   try {
-    manifest_ = Manifest::fromJson(manifestOf(file));
+    manifest_ = Manifest::fromJson(manifestOf(*file));
     fingerprint_ = manifest_.fingerprint();
     if (manifest_.threads < 1 || manifest_.threads > kMaxThreads) fail("it asks for {} threads", manifest_.threads);
   } catch (const Error& error) {
@@ -96,8 +101,9 @@ Library::Library(const MappedFile& file) : path_(file.path()) {
 }
 
 Library::~Library() {
-  if (context_.pool != nullptr) exported<decltype(tensmith_pool_stop)>("pool_stop")(context_.pool);
   if (handle_ != nullptr) dlclose(handle_);
+  // The loader knows a library by its path, so no other may get this one sooner.
+  if (descriptor_ >= 0) close(descriptor_);
 }
 
 void Library::refuse() const {
@@ -132,7 +138,7 @@ std::vector<size_t> Library::entriesOf(llvm::StringRef signature) const {
   for (const auto [index, entry] : llvm::enumerate(manifest_.entries))
     entry.signature == key ? positions.push_back(index) : void(others.insert(format("'{}'", entry.signature)));
   if (positions.empty())
-    fail("'{}' has no signature '{}'; it was compiled with {}", path_, key, llvm::join(others, ", "));
+    failWith<NameError>("'{}' has no signature '{}'; it was compiled with {}", path_, key, llvm::join(others, ", "));
   return positions;
 }
 
@@ -157,24 +163,32 @@ Function* Library::exported(llvm::StringRef name) const {
   return reinterpret_cast<Function*>(address);
 }
 
+std::string Library::pathOfCode() {
+  // A name without a slash would be looked for in the system's folders.
+  if (!content_) return std::filesystem::absolute(path_);
+  if (descriptor_ >= 0) close(descriptor_);
+  descriptor_ = memfd_create("tensmith", MFD_CLOEXEC);
+  for (llvm::StringRef rest = content_->text(); !rest.empty();) {
+    const ssize_t written = descriptor_ < 0 ? -1 : write(descriptor_, rest.data(), rest.size());
+    if (written < 0) fail("cannot load '{}' from memory: {}", path_, llvm::sys::StrError());
+    rest = rest.drop_front(written);
+  }
+  return format("/proc/self/fd/{}", descriptor_);
+}
+
 void Library::load() {
   if (invoke_ != nullptr) return;
   if (const llvm::Triple host(llvm::sys::getProcessTriple());
       llvm::Triple(manifest_.triple).getArch() != host.getArch())
     fail("'{}' is compiled for {}, but this machine is {}", path_, manifest_.triple, host.getArchName());
-  // A name without a slash would be looked for in the system's folders.
-  if (handle_ == nullptr) handle_ = dlopen(std::filesystem::absolute(path_).c_str(), RTLD_NOW | RTLD_LOCAL);
+  if (handle_ == nullptr) handle_ = dlopen(pathOfCode().c_str(), RTLD_NOW | RTLD_LOCAL);
   if (handle_ == nullptr) fail("cannot load '{}': {}", path_, dlerror());
   if (const int status = exported<decltype(tensmith_check_cpu)>("check_cpu")())
     fail("cannot run '{}': {}", path_, exported<decltype(tensmith_message)>("message")(status));
   arena_ = loader::Region::forProgram(std::ranges::max(manifest_.entries, {}, &Entry::arenaBytes).arenaBytes,
                                       /*guarded=*/false);
   context_.arena = arena_.data();
-  if (manifest_.hasPool) {
-    pool_.resize(runtime::poolBytes(manifest_.threads));
-    context_.pool = exported<decltype(tensmith_pool_start)>("pool_start")(pool_.data(), manifest_.threads);
-    if (context_.pool != nullptr) context_.parallelFor = exported<decltype(tensmith_pool_run)>("pool_run");
-  }
+  if (manifest_.hasPool) pool_.emplace(manifest_.threads).serve(context_);
   for (const Buffer& variable : manifest_.variables) variables_.emplace_back(variable.port.type, *variable.port.shape);
   resetState();
   invoke_ = exported<decltype(tensmith_invoke)>("invoke");
@@ -185,16 +199,37 @@ void Library::resetState() {
     exported<decltype(tensmith_initialize)>("initialize")(fingerprint_, index, variable.data());
 }
 
+std::vector<NamedTensor> Library::savedState() const {
+  std::vector<NamedTensor> values;
+  for (const auto [buffer, value] : llvm::zip(manifest_.variables, variables_))
+    values.push_back({buffer.port.name(), value.clone()});
+  return values;
+}
+
+void Library::restoreState(llvm::ArrayRef<NamedTensor> values) {
+  if (!values.empty()) load();
+  resetState();
+  for (const auto [buffer, variable] : llvm::zip(manifest_.variables, variables_)) {
+    const NamedTensor* saved = std::ranges::find(values, buffer.port.name(), &NamedTensor::name);
+    if (saved == values.end()) continue;
+    if (!TensorType::of(variable).matches(saved->tensor))
+      failWith<TypeError>("the variable '{}' is {}, but the saved state has {} for it", saved->name,
+                          variable.describe(), saved->tensor.describe());
+    llvm::copy(saved->tensor.bytes(), variable.data());
+  }
+}
+
 Library::Call::Call(Library& library, const Request& request, Tensors inputs)
     : library_(library), buffers_(std::move(inputs)) {
   const std::vector<Entry>& entries = library.manifest_.entries;
   const std::vector<size_t> candidates = library.entriesOf(request.signature);
   const auto found = llvm::find_if(candidates, [&](size_t index) { return batchOf(entries[index], buffers_); });
   if (found == candidates.end())
-    fail("'{}' was not compiled for the shapes {}, but for {}", library.path_,
-         llvm::join(llvm::map_to_vector(buffers_, [](const Tensor& input) { return toString(input.shape()); }), " "),
-         llvm::join(llvm::map_to_vector(candidates, [&](size_t index) { return describeShapes(entries[index]); }),
-                    "; and for "));
+    failWith<ShapeError>(
+        "'{}' was not compiled for the shapes {}, but for {}", library.path_,
+        llvm::join(llvm::map_to_vector(buffers_, [](const Tensor& input) { return toString(input.shape()); }), " "),
+        llvm::join(llvm::map_to_vector(candidates, [&](size_t index) { return describeShapes(entries[index]); }),
+                   "; and for "));
   const Entry& entry = entries[entry_ = *found];
   batch_ = *batchOf(entry, buffers_);
   library.load();
@@ -210,6 +245,12 @@ void Library::Call::run(int64_t times) {
     if (const int status =
             library_.invoke_(library_.fingerprint_, entry_, &library_.context_, batch_, addresses_.data()))
       throw Error(library_.exported<decltype(tensmith_message)>("message")(status));
+}
+
+void Library::Call::runOn(llvm::ArrayRef<void*> inputs, llvm::ArrayRef<void*> outputs) {
+  llvm::copy(inputs, addresses_.begin());
+  run(1);
+  for (const auto [own, given] : llvm::zip(outputs_, outputs)) llvm::copy(own.bytes(), static_cast<std::byte*>(given));
 }
 
 Profile Library::Call::profile() const {

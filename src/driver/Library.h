@@ -4,6 +4,7 @@
 #include "driver/Frontend.h"
 #include "driver/Manifest.h"
 #include "driver/Profile.h"
+#include "runtime/ThreadPool.h"
 #include "runtime/carried/Library.h"
 
 namespace tensmith::driver {
@@ -15,7 +16,8 @@ public:
   static bool recognizes(const MappedFile& file);
   static std::unique_ptr<Frontend> open(Source& source);
   /// Reads the manifest. None of the file's code is loaded until something is to run.
-  explicit Library(const MappedFile& file);
+  /// With `fromMemory`, that code is the file's content, whatever has become of its path.
+  Library(File file, bool fromMemory);
   ~Library() override;
 
   llvm::StringRef dialect() const override { return "library"; }
@@ -30,6 +32,8 @@ public:
   /// A dimension is free where it is a batch, or differs among the shapes that were compiled.
   Signature signatureOf(const Request& request) const;
   void resetState();
+  std::vector<NamedTensor> savedState() const;
+  void restoreState(llvm::ArrayRef<NamedTensor> values);
 
   /// One entry with its buffers. The library must outlive it.
   class Call {
@@ -38,6 +42,8 @@ public:
     Call(Library& library, const Request& request, Tensors inputs);
 
     void run(int64_t times);
+    /// One run on other inputs of the same types. The outputs are copied out.
+    void runOn(llvm::ArrayRef<void*> inputs, llvm::ArrayRef<void*> outputs);
     const Tensors& outputs() const { return outputs_; }
     Profile profile() const;
 
@@ -55,17 +61,22 @@ private:
   /// The positions of a signature's entries.
   std::vector<size_t> entriesOf(llvm::StringRef signature) const;
   void load();
+  /// A path at which the system's loader finds the code.
+  std::string pathOfCode();
   template <class Function>
   Function* exported(llvm::StringRef name) const;
 
   std::string path_;
+  /// Only if the code comes from memory: the content, and once it is loaded, a nameless file that holds it.
+  File content_;
+  int descriptor_ = -1;
   Manifest manifest_;
   void* handle_ = nullptr;
   decltype(tensmith_invoke)* invoke_ = nullptr;
   uint32_t fingerprint_;
   loader::Region arena_;
   Tensors variables_;
-  std::vector<std::byte> pool_;
+  std::optional<runtime::ThreadPool> pool_;
   runtime::Context context_{};
 };
 

@@ -24,6 +24,9 @@ public:
 
   /// Gives every variable the value that it had before the first run.
   void resetState();
+  /// See State.
+  std::vector<NamedTensor> savedState();
+  void restoreState(llvm::ArrayRef<NamedTensor> values);
 
   Compiler& compiler() { return compiler_; }
   State& state() { return state_; }
@@ -33,7 +36,7 @@ private:
   State state_{compiler_};
 };
 
-/// What to run. Of its feeds, only the names count.
+/// What to run. Of its feeds, only the names count. If it resizes, the inputs may have any shapes.
 using Selection = Request;
 
 /// `request` with a feed for each input of its signature.
@@ -54,11 +57,16 @@ public:
   /// The value that a fed node of a graph has there; absent unless that is a constant.
   Tensor defaultOf(size_t input) const;
 
+  /// Compiles for these inputs, and tells what a run would give. See Variants::select for `blank`; without the values
+  /// that it needs, it tells what the signature does.
+  std::vector<Port> prepare(Tensors inputs, llvm::ArrayRef<unsigned> blank);
   /// One run, whose outputs later runs leave alone.
   Tensors operator()(Tensors inputs);
 
 private:
   friend class Call;
+  /// With defaults for the absent ones; see Signature::accept.
+  Tensors accept(Tensors inputs) const;
   /// For these inputs, if the source imports each request.
   HeldModule selected(llvm::ArrayRef<passes::Input> inputs);
 
@@ -67,6 +75,8 @@ private:
   HeldModule selected_;
   Signature signature_;
   bool importsEachShape_ = false;
+  /// Only if the selection resizes: the inputs as the model states them.
+  std::optional<std::vector<Port>> statedInputs_;
   std::vector<unsigned> decidingInputs_;
   std::optional<Variants> variants_;
 };
@@ -83,18 +93,33 @@ public:
   /// Of the last run. The next may write over them.
   const Tensors& outputs() const { return outputs_; }
 
+  /// As the model takes them.
+  const Tensors& inputs() const { return inputs_; }
+
+  /// Present if all is compiled, so that runOn() can be used.
+  const std::optional<std::vector<TensorType>>& outputTypes() const { return outputTypes_; }
+  /// Whether runOn() can be used with any values of these inputs' shapes, and the present state.
+  bool servesAnyValues() const { return ignoresValues_ && reshapings_ == state_.reshapings(); }
+  /// One run on other memory, for which see runtime::Frame. It allocates nothing unless a variable needs it.
+  void runOn(llvm::ArrayRef<void*> inputs, llvm::ArrayRef<void*> outputs);
+
   Profile profile() const;
   void clearTimes();
 
 private:
-  /// Returns how many of the runs it made.
-  int64_t runWhole(loader::Executable& executable, int64_t times);
+  void select();
+  /// Returns whether the state stayed in the buffers that the run was given.
+  bool runWhole(llvm::ArrayRef<void*> inputs, llvm::ArrayRef<void*> outputs);
   void runInterpreted();
 
   Function& function_;
   State& state_;
   Tensors inputs_;
   Tensors outputs_;
+  std::optional<std::vector<TensorType>> outputTypes_;
+  bool ignoresValues_ = false;
+  /// State::reshapings when the variant was selected.
+  int64_t reshapings_;
   /// One of these two is present.
   std::shared_ptr<Variant> variant_;
   std::optional<Library::Call> library_;

@@ -2,9 +2,15 @@
 #pragma once
 
 #include <cstdint>
+#include <functional>
+#include <memory>
 #include <set>
 #include <string>
 #include <vector>
+
+namespace tensmith {
+class MappedFile;
+}
 
 namespace tensmith::driver {
 
@@ -12,12 +18,14 @@ enum class Engine : uint8_t { Jit, Reference };
 
 inline constexpr int64_t kMaxThreads = 256;
 
-/// What to load of a SavedModel.
+/// Where a model comes from, besides its path, and what to load of a SavedModel.
 struct Loading {
   /// Those of one of its graphs; none for the one that serves.
   std::vector<std::string> tags;
   /// The prefix of a checkpoint to restore in place of its own.
   std::string checkpoint;
+  /// If not empty, Source::files of an earlier load, or one file in memory. Nothing is then read from the disk.
+  std::vector<std::shared_ptr<const MappedFile>> files;
 };
 
 struct Options {
@@ -40,6 +48,8 @@ struct Options {
   bool guarded = false;
   /// A folder that receives the IR after every pass, the plan and the assembly; empty for none.
   std::string dumpFolder;
+  /// If present, it is handed the compiling that a call turns out to need, and must do it before it returns.
+  void (*isolate)(const std::function<void()>& work) = nullptr;
 };
 
 /// Those of the passes and those of the code generator.

@@ -5,7 +5,7 @@
 #include "driver/Archive.h"
 #include "reference/Evaluator.h"
 #include "support/Decimal.h"
-#include "support/Error.h"
+#include "support/ErrorKinds.h"
 
 #include <mlir/Dialect/Quant/IR/QuantTypes.h>
 #include <mlir/IR/TypeUtilities.h>
@@ -24,6 +24,20 @@ Port portOf(mlir::Type type, mlir::ArrayAttr attribute, std::string positionalNa
 
 std::string describeNamed(const Port& port) { return format("'{}' ({})", port.name(), port.describe()); }
 
+/// A name that is shown wins over another port's alias, and any name over a position, which is `stem` and a number.
+std::optional<size_t> findPort(llvm::ArrayRef<Port> ports, llvm::StringRef stem, llvm::StringRef name) {
+  for (const auto [index, port] : llvm::enumerate(ports))
+    if (port.name() == name) return index;
+  for (const auto [index, port] : llvm::enumerate(ports))
+    if (llvm::is_contained(port.names, name)) return index;
+  if (size_t index = 0; name.consume_front(stem) && !name.getAsInteger(10, index) && index < ports.size()) return index;
+  return std::nullopt;
+}
+
+std::string describeAll(llvm::ArrayRef<Port> ports) {
+  return ports.empty() ? "none" : llvm::join(llvm::map_range(ports, describeNamed), ", ");
+}
+
 Tensor acceptOne(const Port& port, const Tensor& given) {
   if (port.type == DType::BF16 && given.type() == DType::F32)
     return acceptOne(port, reference::convert(given, DType::BF16));
@@ -36,7 +50,10 @@ Tensor acceptOne(const Port& port, const Tensor& given) {
   } else if (port.admits(given.shape()) && given.type() != DType::String && port.type != DType::String) {
     advice = format("; convert it with astype('{}')", nameOf(port.type == DType::BF16 ? DType::F32 : port.type));
   }
-  fail("input '{}' must be {}, but is given {}{}", port.name(), port.describe(), given.describe(), advice);
+  const std::string message =
+      format("input '{}' must be {}, but is given {}{}", port.name(), port.describe(), given.describe(), advice);
+  if (given.type() == port.type) throw ShapeError(message);
+  throw TypeError(message);
 }
 
 } // namespace
@@ -66,21 +83,16 @@ Signature Signature::of(mlir::func::FuncOp entry) {
   return signature;
 }
 
-std::optional<size_t> Signature::findInput(llvm::StringRef name) const {
-  // A name that is shown wins over another input's alias, and any name over a position.
-  for (const auto [index, port] : llvm::enumerate(inputs))
-    if (port.name() == name) return index;
-  for (const auto [index, port] : llvm::enumerate(inputs))
-    if (llvm::is_contained(port.names, name)) return index;
-  if (size_t index = 0; name.starts_with("arg") && !name.substr(3).getAsInteger(10, index) && index < inputs.size())
-    return index;
-  return std::nullopt;
-}
+std::optional<size_t> Signature::findInput(llvm::StringRef name) const { return findPort(inputs, "arg", name); }
 
 size_t Signature::inputNamed(llvm::StringRef name) const {
   if (const std::optional<size_t> index = findInput(name)) return *index;
-  if (inputs.empty()) fail("there is no input '{}': '{}' takes none", name, key);
-  fail("there is no input '{}': '{}' takes {}", name, key, llvm::join(llvm::map_range(inputs, describeNamed), ", "));
+  failWith<NameError>("there is no input '{}': '{}' takes {}", name, key, describeAll(inputs));
+}
+
+size_t Signature::outputNamed(llvm::StringRef name) const {
+  if (const std::optional<size_t> index = findPort(outputs, "result", name)) return *index;
+  failWith<NameError>("there is no output '{}': '{}' gives {}", name, key, describeAll(outputs));
 }
 
 std::vector<std::optional<Shape>> Signature::statedShapes(llvm::ArrayRef<import::Feed> feeds) const {
@@ -108,12 +120,13 @@ Tensors Signature::arrange(llvm::ArrayRef<NamedTensor> given) const {
 }
 
 Tensors Signature::accept(Tensors given) const {
-  if (given.size() != inputs.size()) fail("'{}' takes {} inputs, but is given {}", key, inputs.size(), given.size());
+  if (given.size() != inputs.size())
+    failWith<MissingError>("'{}' takes {} inputs, but is given {}", key, inputs.size(), given.size());
   std::vector<std::string> missing;
   for (const auto [port, tensor] : llvm::zip(inputs, given))
     if (!tensor) missing.push_back(describeNamed(port));
-  if (missing.size() == 1) fail("input {} is missing", missing[0]);
-  if (!missing.empty()) fail("{} inputs are missing: {}", missing.size(), llvm::join(missing, ", "));
+  if (missing.size() == 1) failWith<MissingError>("input {} is missing", missing[0]);
+  if (!missing.empty()) failWith<MissingError>("{} inputs are missing: {}", missing.size(), llvm::join(missing, ", "));
   for (auto [port, tensor] : llvm::zip(inputs, given)) tensor = acceptOne(port, tensor);
   return given;
 }

@@ -50,6 +50,7 @@ struct Signature {
 
   /// The position of an input by any of its names, or as `argN`. The error lists the inputs.
   size_t inputNamed(llvm::StringRef name) const;
+  size_t outputNamed(llvm::StringRef name) const;
   std::optional<size_t> findInput(llvm::StringRef name) const;
   /// The shape that the feeds give each input. Throws for an unknown name, or a shape that does not fit.
   std::vector<std::optional<Shape>> statedShapes(llvm::ArrayRef<import::Feed> feeds) const;

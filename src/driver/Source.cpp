@@ -32,10 +32,12 @@ Source::Source(mlir::ModuleOp module)
 }
 
 Source::Source(const std::string& path, Loading loading)
-    : files_{openModel(path)}, loading_(std::move(loading)), format_(formatOf(file())) {
+    : files_(loading.files.empty() ? std::vector{openModel(path)} : loading.files), loading_(std::move(loading)),
+      format_(formatOf(file())) {
   if (format_.name != "saved_model" && (!loading_.tags.empty() || !loading_.checkpoint.empty()))
     fail("'{}' is not a SavedModel, so it has no tags and takes no checkpoint", path);
-  if (format_.companions != nullptr) llvm::append_range(files_, format_.companions(file(), loading_.checkpoint));
+  if (format_.companions != nullptr && loading_.files.empty())
+    llvm::append_range(files_, format_.companions(file(), loading_.checkpoint));
 }
 
 Digest Source::digest() {
@@ -66,7 +68,7 @@ std::vector<std::string> Source::signatures() {
 }
 
 HeldModule Source::module(const Request& request) {
-  const Digest key = importsEachRequest() ? digestOf(request) : Digest();
+  const Digest key = frontend().importsApart(request) ? digestOf(request) : Digest();
   if (!module_ || key != moduleKey_) {
     module_ = hold(frontend().import(request));
     moduleKey_ = key;

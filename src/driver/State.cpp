@@ -1,6 +1,7 @@
 #include "driver/State.h"
 
 #include "dialects/hub/CoreOps.h"
+#include "support/ErrorKinds.h"
 
 namespace tensmith::driver {
 namespace {
@@ -13,6 +14,12 @@ struct Start {
 
 void transfer(Archive& archive, Start& start) { archive(start.name, start.value); }
 
+void checkRestored(llvm::StringRef name, const Tensor& own, const Tensor& restored) {
+  if (restored.type() != own.type())
+    failWith<TypeError>("the variable '{}' is {}, but the saved state has {} for it", name, own.describe(),
+                        restored.describe());
+}
+
 } // namespace
 
 State::Slots State::slotsOf(const Digest& key, llvm::function_ref<HeldModule()> module) {
@@ -24,14 +31,44 @@ State::Slots State::slotsOf(const Digest& key, llvm::function_ref<HeldModule()> 
   });
   Slots slots;
   for (const auto& [name, value] : starts) {
-    if (value && named_.try_emplace(name, slots_.size()).second) slots_.push_back({value, value});
+    if (value && !named_.contains(name)) {
+      const Tensor restored = waiting_.lookup(name);
+      if (restored) checkRestored(name, value, restored);
+      waiting_.erase(name);
+      named_[name] = slots_.size();
+      slots_.push_back({value, restored ? restored : value});
+    }
     slots.push_back(value ? named_.at(name) : kNoSlot);
   }
   return slots;
 }
 
-void State::reset() {
-  for (Slot& slot : slots_) slot = {slot.initial, slot.initial};
+void State::reset(llvm::function_ref<bool(llvm::StringRef)> chosen) {
+  for (const auto& [name, slot] : named_)
+    if (!chosen || chosen(name)) assign(slot, slots_[slot].initial);
+  for (const llvm::StringRef name : llvm::to_vector(waiting_.keys()))
+    if (!chosen || chosen(name)) waiting_.erase(name);
+}
+
+std::vector<NamedTensor> State::saved() {
+  std::vector<NamedTensor> values;
+  for (const auto& [name, value] : waiting_) values.push_back({name.str(), value});
+  for (const auto& [name, slot] : named_)
+    if (!slots_[slot].value.identicalTo(slots_[slot].initial)) values.push_back({name.str(), read(slot)});
+  std::ranges::sort(values, {}, &NamedTensor::name);
+  return values;
+}
+
+void State::restore(llvm::ArrayRef<NamedTensor> values) {
+  for (const auto& [name, value] : values)
+    if (const auto found = named_.find(name); found != named_.end())
+      checkRestored(name, slots_[found->second].initial, value);
+  reset();
+  for (const auto& [name, value] : values)
+    if (const auto found = named_.find(name); found != named_.end())
+      assign(found->second, value);
+    else
+      waiting_[name] = value;
 }
 
 const Tensor& State::read(size_t slot) {
@@ -45,13 +82,10 @@ const Tensor& State::writable(size_t slot) {
   return held.value;
 }
 
-void State::assign(size_t slot, Tensor value) { slots_[slot] = {slots_[slot].initial, std::move(value)}; }
-
-std::vector<Shape> State::shapes(const Slots& slots) const {
-  std::vector<Shape> shapes;
-  for (const size_t slot : slots)
-    if (slot != kNoSlot) shapes.emplace_back(slots_[slot].value.shape());
-  return shapes;
+void State::assign(size_t slot, Tensor value) {
+  if (value.shape() != shapeOf(slot)) ++reshapings_;
+  slots_[slot].value = std::move(value);
+  slots_[slot].shared = true;
 }
 
 std::vector<passes::Variable> State::variables(mlir::ModuleOp module) {

@@ -19,15 +19,23 @@ public:
   /// Runs the module's initialiser, unless the cache has what it leaves under `key`.
   Slots slotsOf(const Digest& key, llvm::function_ref<HeldModule()> module);
 
-  void reset();
+  /// Gives the variables whose names are `chosen`, or else all, the values that they had before the first run.
+  void reset(llvm::function_ref<bool(llvm::StringRef name)> chosen = nullptr);
+  /// The variables that may have changed since, in the order of their names. The values may be kept.
+  std::vector<NamedTensor> saved();
+  /// Resets the state, and then assigns these. One that no module has had yet waits for the first that has it.
+  void restore(llvm::ArrayRef<NamedTensor> values);
+
   /// The value may be kept: nothing writes to it later.
   const Tensor& read(size_t slot);
   /// Storage that nothing else shares, for compiled code to update in place.
   const Tensor& writable(size_t slot);
   void assign(size_t slot, Tensor value);
 
-  /// Those of the variables that change, which code is specialised on.
-  std::vector<Shape> shapes(const Slots& slots) const;
+  /// Code is specialised on it.
+  ShapeRef shapeOf(size_t slot) const { return slots_[slot].value.shape(); }
+  /// Grows whenever the shape of a variable changes.
+  int64_t reshapings() const { return reshapings_; }
   /// All variables of a whole or a selected module, with their present values.
   std::vector<passes::Variable> variables(mlir::ModuleOp module);
 
@@ -44,6 +52,8 @@ private:
   llvm::StringMap<std::vector<passes::Variable>> initialVariables_;
   llvm::StringMap<size_t> named_;
   std::vector<Slot> slots_;
+  llvm::StringMap<Tensor> waiting_;
+  int64_t reshapings_ = 0;
 };
 
 } // namespace tensmith::driver

@@ -9,7 +9,7 @@
 #include "formats/tensorflow/Writer.h"
 #include "import/Tensorflow.h"
 #include "passes/gradient/Gradient.h"
-#include "support/Error.h"
+#include "support/ErrorKinds.h"
 
 namespace tensmith::driver {
 namespace {
@@ -21,9 +21,9 @@ using passes::OwnedModule;
 [[noreturn]] void refuseSignature(StringRef asked, llvm::ArrayRef<std::string> keys) {
   const std::string known =
       llvm::join(llvm::map_range(keys, [](const std::string& key) { return "'" + key + "'"; }), ", ");
-  if (keys.empty()) fail("the model has no signature; name the tensors to fetch with --output");
-  if (asked.empty()) fail("the model has several signatures; choose one of {} with --signature", known);
-  fail("the model has no signature '{}'; it has {}", asked, known);
+  if (keys.empty()) failWith<NameError>("the model has no signature; name the tensors to fetch with --output");
+  if (asked.empty()) failWith<NameError>("the model has several signatures; choose one of {} with --signature", known);
+  failWith<NameError>("the model has no signature '{}'; it has {}", asked, known);
 }
 
 /// The key that a request stands for. The first is the default if it is the only one, or has a default's name.

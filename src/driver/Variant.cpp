@@ -72,9 +72,18 @@ Variant::Variant(Compiler& compiler, HeldModule module, std::vector<size_t> vari
 
 Variant::~Variant() = default;
 
+std::vector<Port> Variant::resultTypes() const {
+  std::vector<Port> types;
+  if (whole_)
+    for (const auto& [type, shape] : whole_->interface().results) types.push_back({.type = type, .shape = shape});
+  else
+    for (const mlir::Type type : mlir::func::FuncOp(entry_).getResultTypes()) types.push_back(Port::of(type, {}));
+  return types;
+}
+
 Tensors Variant::call(llvm::ArrayRef<Tensor> arguments) {
   if (whole_) return whole_->call(arguments);
-  Clock::time_point start = Clock::now();
+  Clock::time_point start = timed_ ? Clock::now() : Clock::time_point();
   reference::Hooks hooks;
   hooks.call = [&](mlir::func::FuncOp callee, llvm::ArrayRef<Tensor> operands) {
     std::optional<Tensors> results = callCluster(callee, operands);
@@ -112,35 +121,63 @@ void Variant::clearTimes() {
     if (Variant* variant = variants->latest()) variant->clearTimes();
 }
 
-std::shared_ptr<Variant> Variants::select(llvm::ArrayRef<Tensor> inputs) {
-  std::vector<Shape> shapes;
+std::shared_ptr<Variant> Variants::select(llvm::ArrayRef<Tensor> inputs, llvm::ArrayRef<unsigned> blank) {
+  const auto found = llvm::find_if(recent_, [&](const Choice& choice) { return fits(choice, inputs, blank); });
+  if (found != recent_.end()) {
+    recent_.splice(recent_.begin(), recent_, found);
+    return found->variant;
+  }
+  const auto isolate = compiler_.options().isolate;
+  if (isolate == nullptr) return add(inputs, blank);
+  std::shared_ptr<Variant> added;
+  isolate([&] { added = add(inputs, blank); });
+  return added;
+}
+
+bool Variants::fits(const Choice& choice, llvm::ArrayRef<Tensor> inputs, llvm::ArrayRef<unsigned> blank) const {
+  for (const auto [shape, input] : llvm::zip(choice.shapes, inputs))
+    if (input.shape() != ShapeRef(shape)) return false;
+  for (const auto& [position, value] : choice.values)
+    if (llvm::is_contained(blank, position) || !value.identicalTo(inputs[position])) return false;
+  for (const auto [position, index, value] : choice.entries)
+    if (llvm::is_contained(blank, position) || inputs[position].integerAt(index) != value) return false;
+  return llvm::all_of(choice.variables, [&](const auto& variable) {
+    return origin_.state->shapeOf(variable.first) == ShapeRef(variable.second);
+  });
+}
+
+std::shared_ptr<Variant> Variants::add(llvm::ArrayRef<Tensor> inputs, llvm::ArrayRef<unsigned> blank) {
+  Choice choice;
   std::vector<passes::Input> known;
-  for (const Tensor& input : inputs) known.push_back({shapes.emplace_back(input.shape())});
-  Digest key = Digest::of(origin_.key, shapes);
+  for (const Tensor& input : inputs) known.push_back({choice.shapes.emplace_back(input.shape())});
+  Digest key = Digest::of(origin_.key, choice.shapes);
   // A module that is imported with some values may turn out to need more.
   const Needs* needs = nullptr;
   for (llvm::ArrayRef<unsigned> deciding = origin_.decidingInputs; needs == nullptr || !deciding.empty();
        deciding = needs->values) {
     for (const unsigned position : deciding) {
-      known[position].value = inputs[position].clone();
+      if (llvm::is_contained(blank, position)) return nullptr;
+      known[position].value = choice.values.emplace_back(position, inputs[position].clone()).second;
       key = Digest::of(key, position, inputs[position]);
     }
     needs = &needsOf(known, origin_.dependsOnInputs ? key : origin_.key);
   }
   for (const auto [position, entries] : llvm::enumerate(needs->entries))
-    for (int64_t i = 0; (entries >> i) != 0; ++i)
-      if (((entries >> i) & 1) != 0) key = Digest::of(key, position, i, inputs[position].integerAt(i));
-  if (origin_.state != nullptr) key = Digest::of(key, origin_.state->shapes(needs->slots));
+    for (int64_t i = 0; (entries >> i) != 0; ++i) {
+      if (((entries >> i) & 1) == 0) continue;
+      if (llvm::is_contained(blank, position)) return nullptr;
+      choice.entries.push_back({static_cast<unsigned>(position), i, inputs[position].integerAt(i)});
+      key = Digest::of(key, position, i, choice.entries.back().value);
+    }
+  for (const size_t slot : needs->slots)
+    if (slot != State::kNoSlot)
+      key = Digest::of(key, choice.variables.emplace_back(slot, origin_.state->shapeOf(slot)).second);
 
-  const auto found = llvm::find_if(recent_, [&](const auto& entry) { return entry.first == key; });
-  if (found != recent_.end()) {
-    recent_.splice(recent_.begin(), recent_, found);
-    return recent_.front().second;
-  }
   if (recent_.size() == kCapacity) recent_.pop_back();
-  recent_.emplace_front(key, build(known, inputs, *needs, key));
+  choice.variant = build(known, inputs, *needs, key);
+  recent_.push_front(std::move(choice));
   compiler_.source().releaseDeadWeights();
-  return recent_.front().second;
+  return recent_.front().variant;
 }
 
 const Variants::Needs& Variants::needsOf(llvm::ArrayRef<passes::Input> inputs, const Digest& key) {

@@ -29,6 +29,8 @@ public:
   /// The slots of the variables that follow the entry point's own arguments and results.
   llvm::ArrayRef<size_t> variables() const { return variables_; }
 
+  /// Those of the entry point, then those of the variables. A size that depends on data is free.
+  std::vector<Port> resultTypes() const;
   /// Leaves the arguments as they are. Results may share storage with them, with each other and with constants.
   Tensors call(llvm::ArrayRef<Tensor> arguments);
 
@@ -71,10 +73,13 @@ public:
 
   Variants(Compiler& compiler, Origin origin) : compiler_(compiler), origin_(std::move(origin)) {}
 
-  /// The variant for these inputs and the present state, from memory, the disk cache or the compiler.
-  std::shared_ptr<Variant> select(llvm::ArrayRef<Tensor> inputs);
+  /// The variant for these inputs and the present state, from memory, the disk cache or the compiler. The inputs at
+  /// the positions `blank` stand only for their shapes: if the value of one is needed, the result is null.
+  std::shared_ptr<Variant> select(llvm::ArrayRef<Tensor> inputs, llvm::ArrayRef<unsigned> blank = {});
   /// The one that select() gave last, or null.
-  Variant* latest() const { return recent_.empty() ? nullptr : recent_.front().second.get(); }
+  Variant* latest() const { return recent_.empty() ? nullptr : recent_.front().variant.get(); }
+  /// Whether that one serves all inputs of its shapes, whatever their values.
+  bool latestIgnoresValues() const { return recent_.front().values.empty() && recent_.front().entries.empty(); }
 
 private:
   /// What the module for some inputs needs besides them.
@@ -86,6 +91,22 @@ private:
     State::Slots slots;
   };
 
+  /// A variant with all that selected it.
+  struct Choice {
+    struct Entry {
+      unsigned position;
+      int64_t index, value;
+    };
+
+    std::vector<Shape> shapes;
+    std::vector<std::pair<unsigned, Tensor>> values;
+    std::vector<Entry> entries;
+    std::vector<std::pair<size_t, Shape>> variables;
+    std::shared_ptr<Variant> variant;
+  };
+
+  bool fits(const Choice& choice, llvm::ArrayRef<Tensor> inputs, llvm::ArrayRef<unsigned> blank) const;
+  std::shared_ptr<Variant> add(llvm::ArrayRef<Tensor> inputs, llvm::ArrayRef<unsigned> blank);
   /// `key` covers all that the module depends on.
   const Needs& needsOf(llvm::ArrayRef<passes::Input> inputs, const Digest& key);
   std::shared_ptr<Variant> build(llvm::ArrayRef<passes::Input> inputs, llvm::ArrayRef<Tensor> values,
@@ -93,7 +114,7 @@ private:
 
   Compiler& compiler_;
   Origin origin_;
-  std::list<std::pair<Digest, std::shared_ptr<Variant>>> recent_;
+  std::list<Choice> recent_;
   std::map<std::pair<uint64_t, uint64_t>, Needs> needs_;
   int64_t built_ = 0;
 };

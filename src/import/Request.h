@@ -30,6 +30,8 @@ struct Request {
   /// TensorFlow variables, by node, by shared name or all as `*`, that stay state even if nothing assigns them. One
   /// that the model gives no value starts as zeros, in the shape that is stated here if there is one.
   std::vector<Feed> variables;
+  /// For a TFLite model: there is a feed for each input, in order, and its shape replaces the one that is stated.
+  bool resizes = false;
 };
 
 } // namespace tensmith::import

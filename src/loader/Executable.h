@@ -66,8 +66,11 @@ public:
   void run(llvm::ArrayRef<Tensor> arguments, llvm::ArrayRef<Tensor> results);
   /// Returns new tensors, and leaves every argument as it is.
   std::vector<Tensor> call(llvm::ArrayRef<Tensor> arguments);
-  /// Runs `count` more times on the tensors of the last run(), which must still live, without checking them again.
+  /// Runs `count` times on the buffers below, without checking them. run() leaves those of its tensors there.
   void repeat(int64_t count);
+  /// See runtime::Frame for what they must be.
+  llvm::MutableArrayRef<void*> arguments() { return arguments_; }
+  llvm::MutableArrayRef<void*> results() { return results_; }
 
   const Interface& interface() const { return interface_; }
   int64_t arenaBytes() const { return arena_.size(); }

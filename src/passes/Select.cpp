@@ -4,6 +4,7 @@
 #include "passes/Pipeline.h"
 #include "passes/Rewrite.h"
 #include "passes/Variables.h"
+#include "support/ErrorKinds.h"
 
 namespace tensmith::passes {
 namespace {
@@ -49,7 +50,8 @@ public:
   Output find(const std::string& name) {
     const auto found = outputs_.find(name);
     if (found == outputs_.end())
-      fail("'{}' has no output or tensor named '{}'; its outputs are {}", function_.getName(), name, resultNames());
+      failWith<NameError>("'{}' has no output or tensor named '{}'; its outputs are {}", function_.getName(), name,
+                          resultNames());
     Output output = found->second;
     if (!output.attributes)
       output.attributes =
@@ -141,8 +143,9 @@ FuncOp entryOf(mlir::ModuleOp module, llvm::StringRef signature) {
   if (signature.empty() && entries.size() == 1) return entries.front();
   const auto found = llvm::find(keys, signature.empty() ? "main" : signature);
   if (found != keys.end()) return entries[found - keys.begin()];
-  if (signature.empty()) fail("the model has several signatures; choose one of {} with --signature", listed(keys));
-  fail("the model has no signature '{}'; it has {}", signature, listed(keys));
+  if (signature.empty())
+    failWith<NameError>("the model has several signatures; choose one of {} with --signature", listed(keys));
+  failWith<NameError>("the model has no signature '{}'; it has {}", signature, listed(keys));
 }
 
 OwnedModule select(mlir::ModuleOp model, llvm::StringRef signature, llvm::ArrayRef<std::string> outputs) {

@@ -9,6 +9,7 @@
 namespace tensmith::runtime {
 
 /// One thread at a time may use it. Workers flush denormals; the calling thread keeps its own setting.
+/// The child of a fork starts workers of its own when it first needs them.
 class ThreadPool {
 public:
   /// `threads` counts the caller. Throws std::system_error if the system refuses a thread.
@@ -18,13 +19,21 @@ public:
   ThreadPool& operator=(const ThreadPool&) = delete;
 
   int64_t threads() const { return threads_; }
-  /// Sets the frame's `parallelFor` and `pool`.
-  void serve(Frame& frame);
+  /// For a Frame, or the Context of a library.
+  template <class User>
+  void serve(User& user) {
+    user.pool = this;
+    user.parallelFor = run;
+  }
 
 private:
+  static void run(void* self, Task task, void* arguments, intptr_t count);
+
   int64_t threads_;
   std::vector<std::byte> memory_;
   void* pool_;
+  /// Tells the process whose threads the workers are.
+  int64_t generation_;
 };
 
 } // namespace tensmith::runtime

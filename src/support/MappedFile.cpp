@@ -26,6 +26,14 @@ std::shared_ptr<const MappedFile> MappedFile::copyOf(llvm::ArrayRef<std::byte> b
   return std::make_shared<const MappedFile>(llvm::MemoryBuffer::getMemBufferCopy(text, name));
 }
 
+std::shared_ptr<const MappedFile> MappedFile::detach(std::shared_ptr<const MappedFile> file) {
+  if (file->buffer_->getBufferKind() != llvm::MemoryBuffer::MemoryBuffer_MMap) return file;
+  auto buffer = llvm::MemoryBuffer::getFile(file->path(), /*IsText=*/false, /*RequiresNullTerminator=*/false,
+                                            /*IsVolatile=*/true);
+  if (!buffer) fail("cannot read '{}': {}", file->path(), buffer.getError().message());
+  return std::make_shared<const MappedFile>(std::move(*buffer));
+}
+
 MappedFile::MappedFile(std::unique_ptr<llvm::MemoryBuffer> buffer) : buffer_(std::move(buffer)) {}
 MappedFile::~MappedFile() = default;
 

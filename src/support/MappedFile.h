@@ -22,6 +22,9 @@ public:
   /// A copy of `bytes`, which messages call `name`.
   static std::shared_ptr<const MappedFile> copyOf(llvm::ArrayRef<std::byte> bytes, const std::string& name);
 
+  /// The file itself unless it is mapped, and else read into memory, where it stays as it is whatever happens on disk.
+  static std::shared_ptr<const MappedFile> detach(std::shared_ptr<const MappedFile> file);
+
   explicit MappedFile(std::unique_ptr<llvm::MemoryBuffer> buffer);
   ~MappedFile();
 

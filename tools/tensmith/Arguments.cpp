@@ -1,5 +1,7 @@
 #include "Arguments.h"
 
+#include "Embedding.h"
+
 #include <llvm/ADT/SmallVector.h>
 #include <llvm/ADT/StringRef.h>
 
@@ -57,15 +59,20 @@ void Arguments::declareModel(Flags& flags, std::vector<std::string>* several) {
   else
     flags.each(
         "--signature", "KEY", [several](Text key) { several->push_back(key); }, help + "; repeat it for several");
+  declareLoading(flags);
+  flags.each(
+      "--output", "NAME", [this](Text name) { outputs.push_back(name); },
+      "An output or an inner tensor to compute; repeat it for several");
+}
+
+void Arguments::declareLoading(Flags& flags) {
+  if (Embedding::current != nullptr) options.loading = Embedding::current->loading;
   const auto addTags = [this](Text tags) {
     for (const auto tag : std::views::split(tags, ',')) options.loading.tags.emplace_back(tag.begin(), tag.end());
   };
   flags.each("--tags", "A,B", addTags, "The graph of a SavedModel that has several (default: serve)");
   flags.text("--checkpoint", "PREFIX", options.loading.checkpoint,
              "A checkpoint to restore in place of a SavedModel's own");
-  flags.each(
-      "--output", "NAME", [this](Text name) { outputs.push_back(name); },
-      "An output or an inner tensor to compute; repeat it for several");
 }
 
 void Arguments::declareInputs(Flags& flags) {

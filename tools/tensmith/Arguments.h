@@ -30,6 +30,8 @@ struct Arguments {
   /// MODEL, --signature and --output.
   /// With `several`, --signature may be repeated, and goes there.
   void declareModel(Flags& flags, std::vector<std::string>* several = nullptr);
+  /// --tags and --checkpoint, which declareModel includes.
+  void declareLoading(Flags& flags);
   void declareInputs(Flags& flags);
   /// `otherwise` says what becomes of a free dimension.
   void declareShapes(Flags& flags, Text otherwise = "1 for each free dimension");

@@ -99,4 +99,19 @@ int runCommand(std::span<const Command> commands, int argc, char** argv) {
   }
 }
 
+void runWithFlags(std::vector<std::string> words, const std::function<Action(Flags&)>& declare) {
+  CLI::App app;
+  app.set_help_flag();
+  Flags flags(app);
+  const Action action = declare(flags);
+  // The parser takes them from the back.
+  std::ranges::reverse(words);
+  try {
+    app.parse(words);
+  } catch (const CLI::ParseError& error) {
+    throw UsageError(error.what());
+  }
+  action();
+}
+
 } // namespace tensmith::cli

@@ -99,5 +99,7 @@ struct Command {
 
 /// Runs the command that the arguments name. Returns the exit status; errors other than those of usage pass through.
 int runCommand(std::span<const Command> commands, int argc, char** argv);
+/// Runs one command on these words, and prints nothing of its own. Throws a UsageError for bad ones.
+void runWithFlags(std::vector<std::string> words, const std::function<Action(Flags&)>& declare);
 
 } // namespace tensmith::cli

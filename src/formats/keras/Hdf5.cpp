@@ -25,6 +25,8 @@ constexpr size_t kMaxExpansion = 1032;
 /// The child's processor time: so many seconds, and one more for so many bytes.
 constexpr rlim_t kLeastSeconds = 5;
 constexpr size_t kBytesPerSecond = size_t{8} << 20;
+/// It may last so many times as long on the clock.
+constexpr rlim_t kWaitingFactor = 30;
 
 /// What the child sends. Each is followed by the fields named; datasets and attributes belong to the latest entry.
 enum class Record : uint8_t {
@@ -232,13 +234,19 @@ private:
 
 /// Dies quietly, whatever handlers the parent has.
 [[noreturn]] void runChild(llvm::StringRef bytes, int pipe) {
-  for (const int number : {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGABRT, SIGPIPE, SIGXCPU}) std::signal(number, SIG_DFL);
+  for (const int number : {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGABRT, SIGPIPE, SIGXCPU, SIGALRM, SIGINT, SIGTERM})
+    std::signal(number, SIG_DFL);
   if (pipe != STDERR_FILENO) close(STDERR_FILENO);
   const rlim_t seconds = kLeastSeconds + bytes.size() / kBytesPerSecond;
   const rlimit time{seconds, seconds};
   const rlimit noCore{0, 0};
   setrlimit(RLIMIT_CPU, &time);
   setrlimit(RLIMIT_CORE, &noCore);
+  // Waiting for a lock that another thread of the parent held at the fork takes no processor time.
+  sigset_t none;
+  sigemptyset(&none);
+  sigprocmask(SIG_SETMASK, &none, nullptr);
+  alarm(kWaitingFactor * seconds);
   try {
     Lister(bytes, pipe).run();
   } catch (...) {

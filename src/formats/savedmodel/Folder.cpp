@@ -12,6 +12,8 @@ namespace fs = std::filesystem;
 using llvm::StringRef;
 
 constexpr std::array kMainFiles = {"saved_model.pb", "saved_model.pbtxt"};
+/// An empty companion whose name ends so stands for an asset that must not be read.
+constexpr const char* kRefused = "/refused";
 
 std::string mainFileIn(const fs::path& folder) {
   for (const char* name : kMainFiles)
@@ -25,6 +27,15 @@ bool isIndex(const fs::path& path) { return isFile(path) && isSortedTable(Mapped
 
 bool liesWithin(const fs::path& path, const fs::path& folder) {
   return !folder.empty() && std::ranges::mismatch(folder, path).in1 == folder.end();
+}
+
+/// A download cache links each file of a model into one store, so a link may lead to where the main file lies.
+File openAsset(const fs::path& path, const fs::path& main) {
+  std::error_code ignored;
+  const fs::path target = fs::canonical(path, ignored);
+  const bool staysInside = liesWithin(target, fs::canonical(main.parent_path() / ".", ignored)) ||
+                           liesWithin(target, fs::canonical(main, ignored).parent_path());
+  return staysInside ? MappedFile::open(path) : MappedFile::copyOf({}, path.string() + kRefused);
 }
 
 } // namespace
@@ -54,10 +65,10 @@ bool recognizes(const MappedFile& file) {
 
 std::vector<File> companionsOf(const MappedFile& main, const std::string& checkpoint) {
   std::vector<File> files;
-  for (const char* part : {"variables", "assets", "debug"})
+  for (const StringRef part : {"variables", "assets", "debug"})
     for (const fs::path& path :
-         contentsOf<fs::recursive_directory_iterator>(fs::path(main.path()).parent_path() / part))
-      if (isFile(path)) files.push_back(MappedFile::open(path));
+         contentsOf<fs::recursive_directory_iterator>(fs::path(main.path()).parent_path() / part.str()))
+      if (isFile(path)) files.push_back(part == "assets" ? openAsset(path, main.path()) : MappedFile::open(path));
   if (checkpoint.empty()) return files;
   const fs::path prefix = fs::absolute(checkpoint);
   for (const fs::path& path : contentsOf(prefix.parent_path()))
@@ -99,13 +110,9 @@ File Folder::find(StringRef relative) const {
 
 File Folder::asset(StringRef relative) const {
   const File file = find(relative);
+  if (!file && find(relative.str() + kRefused))
+    fail("the asset '{}' is a link that leads out of the model's folder", pathOf(relative));
   if (!file) fail("the asset '{}' is missing", pathOf(relative));
-  // A download cache links each file of a model into one store, so a link may lead to where the main file lies.
-  std::error_code ignored;
-  const fs::path target = fs::canonical(file->path(), ignored);
-  if (!liesWithin(target, fs::canonical(pathOf("."), ignored)) &&
-      !liesWithin(target, fs::canonical(main().path(), ignored).parent_path()))
-    fail("the asset '{}' is a link that leads out of the model's folder", file->path());
   return file;
 }
 

@@ -1,6 +1,7 @@
 #include "formats/tensorflow/NodeSet.h"
 
 #include "dialects/hub/Nodes.h"
+#include "support/ErrorKinds.h"
 
 namespace tensmith::graphdef {
 
@@ -54,7 +55,7 @@ int NodeSet::require(llvm::StringRef name) const {
     if (edits < least && edits < name.size())
       std::tie(least, advice) = std::pair(edits, format("; did you mean '{}'?", node.name()));
   }
-  fail("there is no node named '{}'{}", name, advice);
+  failWith<NameError>("there is no node named '{}'{}", name, advice);
 }
 
 const proto::FunctionDef* NodeSet::calledBy(int node) const {

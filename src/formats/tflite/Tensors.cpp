@@ -154,17 +154,6 @@ Tensor readElements(const Container& file, const Storage& storage, ShapeRef shap
   return bools;
 }
 
-llvm::SmallVector<int32_t> indexVector(container::IndexVector kind, const void* table) {
-  using enum container::IndexVector;
-  if (table == nullptr) return {};
-  switch (kind) {
-  case Int32Vector: return listOf<int32_t>(static_cast<const container::Int32Vector*>(table)->values());
-  case Uint16Vector: return listOf<int32_t>(static_cast<const container::Uint16Vector*>(table)->values());
-  case Uint8Vector: return listOf<int32_t>(static_cast<const container::Uint8Vector*>(table)->values());
-  default: fail("its sparse indices have the unknown type {}", static_cast<int>(kind));
-  }
-}
-
 mlir::ArrayAttr sparseLevels(const container::Sparsity& sparsity, mlir::Builder& builder) {
   llvm::SmallVector<mlir::Attribute> levels;
   for (const container::SparseLevel* level : tablesOf(sparsity.levels())) {
@@ -201,6 +190,17 @@ mlir::Operation* createConstant(const Container& file, const container::Tensor& 
 }
 
 } // namespace
+
+llvm::SmallVector<int32_t> indexVector(container::IndexVector kind, const void* table) {
+  using enum container::IndexVector;
+  if (table == nullptr) return {};
+  switch (kind) {
+  case Int32Vector: return listOf<int32_t>(static_cast<const container::Int32Vector*>(table)->values());
+  case Uint16Vector: return listOf<int32_t>(static_cast<const container::Uint16Vector*>(table)->values());
+  case Uint8Vector: return listOf<int32_t>(static_cast<const container::Uint8Vector*>(table)->values());
+  default: fail("its sparse indices have the unknown type {}", static_cast<int>(kind));
+  }
+}
 
 TensorDescription describeTensor(const container::Tensor& tensor, int32_t index, mlir::MLIRContext* context) {
   mlir::Builder builder(context);

@@ -35,6 +35,9 @@ struct TensorDescription {
 /// Throws if the shape, the type or the quantisation makes no sense.
 TensorDescription describeTensor(const container::Tensor& tensor, int32_t index, mlir::MLIRContext* context);
 
+/// The segments or the indices of a sparse level; none if `table` is null.
+llvm::SmallVector<int32_t> indexVector(container::IndexVector kind, const void* table);
+
 /// The op that gives a constant or variable tensor. Null for a tensor that something else must write.
 mlir::Operation* createSource(const Container& file, const container::Tensor& tensor, int32_t index,
                               mlir::OpBuilder& builder);

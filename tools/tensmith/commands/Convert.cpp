@@ -31,7 +31,7 @@ void declareDestination(Flags& flags, std::string& path, driver::ConvertOptions&
 }
 
 void printWarnings(const driver::Conversion& done) {
-  for (const std::string& warning : done.warnings) llvm::errs() << "warning: " << printable(warning) << '\n';
+  for (const std::string& warning : done.warnings) printWarning(warning);
 }
 
 void convertAndReport(const ConvertArguments& arguments) {

@@ -1,4 +1,5 @@
 // From the flags that name inputs and outputs to tensors, and back.
+#include "Embedding.h"
 #include "commands/Commands.h"
 #include "support/AtomicFile.h"
 
@@ -28,6 +29,8 @@ driver::Selection selectionOf(const Arguments& arguments) {
     else
       for (const NamedTensor& array : readInput(input)) selection.feeds.push_back({array.name});
   }
+  if (Embedding::current != nullptr)
+    for (const NamedTensor& array : Embedding::current->inputs) selection.feeds.push_back({array.name});
   for (const auto& [name, shape] : shapesOf(arguments)) selection.feeds.push_back({name, shape});
   return selection;
 }
@@ -41,6 +44,7 @@ std::vector<driver::NamedShape> shapesOf(const Arguments& arguments) {
 
 std::vector<NamedTensor> readNamedInputs(const Arguments& arguments) {
   std::vector<NamedTensor> given;
+  if (Embedding::current != nullptr) given = Embedding::current->inputs;
   for (const Arguments::Input& input : arguments.inputs) llvm::append_range(given, readInput(input));
   return given;
 }

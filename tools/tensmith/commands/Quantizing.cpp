@@ -1,5 +1,6 @@
 #include "commands/Quantizing.h"
 
+#include "Embedding.h"
 #include "commands/Commands.h"
 
 #include <llvm/Support/Process.h>
@@ -76,13 +77,16 @@ void declareQuantization(Flags& flags, driver::QuantizeOptions& options) {
   flags.flag(
       "--min-max", [&] { recipe.refine = false; },
       "Take each scale from the extreme values alone, and leave biases as they are");
-  if (llvm::sys::Process::StandardErrIsDisplayed()) options.progress = drawProgress;
+  if (Embedding::current != nullptr)
+    options.samples = Embedding::current->calibration;
+  else if (llvm::sys::Process::StandardErrIsDisplayed())
+    options.progress = drawProgress;
 }
 
 void checkQuantization(const driver::QuantizeOptions& options) {
   const passes::Recipe& recipe = options.recipe;
-  if (recipe.scheme == Scheme::None &&
-      (!options.calibration.empty() || !recipe.keepFloat.empty() || !recipe.perChannel || !recipe.refine))
+  if (recipe.scheme == Scheme::None && (!options.calibration.empty() || !options.samples.empty() ||
+                                        !recipe.keepFloat.empty() || !recipe.perChannel || !recipe.refine))
     throw UsageError("--calibration, --keep-float, --per-tensor and --min-max need --quantize");
   checkUsage([&] { passes::checkRecipe(recipe); });
 }

@@ -1,6 +1,22 @@
 #include "commands/Report.h"
 
+#include "Embedding.h"
+
 namespace tensmith::cli {
+
+void print(llvm::StringRef text) {
+  if (Embedding::current != nullptr)
+    Embedding::current->report += text;
+  else
+    llvm::outs() << text;
+}
+
+void printWarning(llvm::StringRef text) {
+  if (Embedding::current != nullptr)
+    Embedding::current->warnings += printable(text) + '\n';
+  else
+    llvm::errs() << "warning: " << printable(text) << '\n';
+}
 
 void flushOutput() {
   llvm::outs().flush();

@@ -13,9 +13,13 @@ namespace tensmith::cli {
 
 namespace json = llvm::json;
 
+/// These go to standard output and standard error, or to the Embedding.
+void print(llvm::StringRef text);
+void printWarning(llvm::StringRef text);
+
 template <class... Values>
 void printLine(const char* pattern, Values&&... values) {
-  llvm::outs() << tensmith::format(pattern, std::forward<Values>(values)...) << '\n';
+  print(tensmith::format(pattern, std::forward<Values>(values)...) + '\n');
 }
 
 /// Throws if standard output does not take what was printed.
