@@ -110,6 +110,7 @@ private:
 
   void verify(const std::string& path) {
     Options settings = model_.compiler().options();
+    settings.loading = {};
     settings.cache = false;
     settings.dumpFolder.clear();
     Model result(path, settings);
