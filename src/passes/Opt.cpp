@@ -139,6 +139,8 @@ int runOpt(int argc, char** argv, mlir::DialectRegistry& registry) {
   // MLIR's own parsing of these ends bad usage with status 1.
   static llvm::cl::opt<std::string> input(llvm::cl::Positional, llvm::cl::desc("<input file>"), llvm::cl::init("-"));
   static llvm::cl::opt<std::string> output("o", llvm::cl::desc("The output file"), llvm::cl::init("-"));
+  static const llvm::cl::extrahelp examples("\nExamples:\n  tensmith convert model.keras -o model.mlir --to hub\n"
+                                            "  tensmith opt model.mlir --simplify --fold --clean -o simple.mlir\n");
   const std::string help = mlir::registerCLIOptions("Runs Tensmith's passes on an MLIR file\n", registry);
   if (!llvm::cl::ParseCommandLineOptions(argc, argv, help, &llvm::errs())) return 2;
   const auto config = mlir::MlirOptMainConfig::createFromCLOptions();

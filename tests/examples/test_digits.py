@@ -7,6 +7,8 @@ from pathlib import Path
 
 import pytest
 
+from tests.docs.pages import delegated
+
 ROOT = Path(__file__).resolve().parents[2]
 pytestmark = pytest.mark.slow
 
@@ -26,9 +28,9 @@ def project(tmp_path_factory):
     return folder, done.stdout
 
 
-def follow(project, example, then=""):
+def follow(project, page, then=""):
     """Runs the commands of an example's page, and gives the lines that they print."""
-    (commands,) = re.findall(r"```sh\n(.*?)```", (ROOT / "examples" / example / "README.md").read_text(), re.DOTALL)
+    (commands,) = delegated(page, __file__)
     streams = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
     done = subprocess.run(["bash", "-ec", commands + then], cwd=project[0], text=True, timeout=600, **streams)
     assert done.returncode == 0, done.stdout
@@ -40,11 +42,11 @@ def test_demo_classifies_unseen_digits(project):
 
 
 def test_desktop(project):
-    assert follow(project, "desktop")[-2:] == ["0", "7"]
+    assert follow(project, "examples/desktop/README.md")[-2:] == ["0", "7"]
 
 
 def test_microcontroller(project):
-    assert follow(project, "microcontroller")[-1] == "7"
+    assert follow(project, "examples/microcontroller/README.md")[-1] == "7"
 
 
 def test_web(project):
@@ -56,4 +58,4 @@ def test_web(project):
       const probabilities = classify([...drawing.replaceAll("\\n", "")].map((pixel) => pixel === "#"));
       console.log(`${probabilities.indexOf(Math.max(...probabilities))}`);
     }""")
-    assert follow(project, "web", "node page.mjs")[-2:] == ["0", "7"]
+    assert follow(project, "examples/web/README.md", "node page.mjs")[-2:] == ["0", "7"]

@@ -76,6 +76,9 @@ int runCommand(std::span<const Command> commands, int argc, char** argv) {
     if (command.declare != nullptr)
       app.callback([&chosen, action = command.declare(flags.emplace_back(app))] { chosen = action; });
   }
+  // Set last, since a command inherits the footer that the program has when it is added.
+  Flags(program).examples({"tensmith show model.keras", "tensmith run model.keras --input image=x.npy",
+                           "tensmith compile model.keras -o net", "tensmith convert --help"});
   const auto refuse = [&](const std::exception& error) {
     if (!program.get_subcommands().empty())
       std::cerr << "error: " << error.what() << "\nSee 'tensmith " << program.get_subcommands()[0]->get_name()

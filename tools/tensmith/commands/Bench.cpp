@@ -221,6 +221,8 @@ Action declareBench(Flags& flags) {
       .excludes(seconds)
       .excludes(profile);
   arguments.declareExecution(flags);
+  flags.examples({"tensmith bench model.tflite --threads 2 --seconds 0.2",
+                  "tensmith bench model.keras --input image=x.npy --profile"});
   return [&arguments] { bench(arguments); };
 }
 

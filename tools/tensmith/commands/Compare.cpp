@@ -102,6 +102,8 @@ Action declareCompare(Flags& flags) {
   flags.flag("--check", arguments.check, "Exit with status 1 if anything differs by more");
   arguments.declareJson(flags);
   arguments.declareExecution(flags);
+  flags.examples(
+      {"tensmith compare model.tflite --check", "tensmith compare model.keras model.tflite --input image=x.npy"});
   return [&arguments] { compare(arguments); };
 }
 

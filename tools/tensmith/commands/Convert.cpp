@@ -79,7 +79,9 @@ Action declareConvert(Flags& flags) {
   declareTflite(flags, options.tflite);
   declareQuantization(flags, arguments.quantization);
   arguments.declareExecution(flags);
-  flags.examples({"tensmith convert saved_model -o model.tflite", "tensmith convert model.tflite -o model.mlir"});
+  flags.examples({"tensmith convert saved_model -o net.tflite",
+                  "tensmith convert model.keras -o small.tflite --quantize int8 --calibration samples.npz",
+                  "tensmith convert model.tflite -o model.mlir"});
   return [&arguments] { convertAndReport(arguments); };
 }
 

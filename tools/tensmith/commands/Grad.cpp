@@ -65,8 +65,9 @@ Action declareGrad(Flags& flags) {
   flags.flag("--feed-weights", request.feedsWeights, "Make inputs of the weights that --wrt names, for training");
   flags.text("--save-weights", "FILE.npz", arguments.weightsPath, "The same, and write their present values");
   arguments.declareLowering(flags);
-  flags.examples({"tensmith grad model.tflite --of logits --wrt image -o saliency.tflite",
-                  "tensmith grad saved_model --of loss --wrt '*' --output loss --save-weights start.npz -o step.mlir"});
+  flags.examples(
+      {"tensmith grad model.tflite --of probabilities --wrt image -o saliency.tflite",
+       "tensmith grad frozen.pb --of logits --wrt '*' --output logits --save-weights start.npz -o step.mlir"});
   return [&arguments] { grad(arguments); };
 }
 

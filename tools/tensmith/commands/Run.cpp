@@ -87,6 +87,8 @@ Action declareRun(Flags& flags) {
   arguments.declareOutputFiles(flags);
   flags.number("--repeat", "N", arguments.repeat, 1, 1'000'000'000, "Run N times, keeping state, for the last outputs");
   arguments.declareExecution(flags);
+  flags.examples({"tensmith run model.tflite --input image=x.npy",
+                  "tensmith run frozen.pb --input image=x.npy --output logits --output-dir out"});
   return [&arguments] { run(arguments); };
 }
 

@@ -163,12 +163,14 @@ Action declareShow(Flags& flags) {
   flags.flag("--tensors", arguments.tensors, "List the inner tensors too");
   arguments.declareJson(flags);
   arguments.declareLowering(flags);
+  flags.examples({"tensmith show model.tflite", "tensmith show saved_model --shape image=8x224x224x3 --json"});
   return [&arguments] { show(arguments); };
 }
 
 Action declareOps(Flags& flags) {
   auto& arguments = flags.keep<Arguments>();
   arguments.declareJson(flags);
+  flags.examples({"tensmith ops | grep -i conv"});
   return [&arguments] { listOps(arguments); };
 }
 

@@ -123,7 +123,7 @@ Action declareTfcompile(Flags& flags) {
   flags.flag("--gen_name_to_index", arguments.nameToIndex, "Has no effect: LookupArgIndex and its kin always work");
   flags.flag("--gen_program_shape", arguments.programShape, "Not offered");
   flags.flag("--dump_fetch_nodes", arguments.dumpFetchNodes, "Only print the fetched nodes, between commas");
-  flags.examples({"tensmith tfcompile --graph=graph.pb --config=graph.config.pbtxt --cpp_class=app::Net"});
+  flags.examples({"tensmith tfcompile --graph=frozen.pb --config=graph.config.pbtxt --cpp_class=app::Net"});
   return [&arguments] { tfcompile(arguments); };
 }
 

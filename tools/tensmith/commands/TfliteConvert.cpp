@@ -168,7 +168,7 @@ Action declareTfliteConvert(Flags& flags) {
   flags.text("--target_ops", "A,B", given.targetOps, "TFLITE_BUILTINS, and SELECT_TF_OPS to allow Flex ops");
   flags.truth("--allow_custom_ops", given.allowsCustomOps, "Write ops that no builtin expresses as custom ones");
   declareIdle(flags, given);
-  flags.examples({"tensmith tflite_convert --saved_model_dir=net --output_file=net.tflite"});
+  flags.examples({"tensmith tflite_convert --saved_model_dir=saved_model --output_file=net.tflite"});
   return [&given] { convert(given); };
 }
 
