@@ -1,0 +1,2 @@
+/* TFLite has this header under two paths. */
+#include "tensorflow/lite/c/common.h"

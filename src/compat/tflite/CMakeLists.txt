@@ -1,0 +1,1 @@
+tensmith_compat_library(tflite EXPORTS "TfLite*")
