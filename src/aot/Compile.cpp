@@ -6,6 +6,7 @@
 #include "dialects/hub/Types.h"
 #include "plan/Arena.h"
 #include "plan/Tiling.h"
+#include "support/Limits.h"
 
 namespace tensmith::aot {
 namespace {
@@ -14,8 +15,6 @@ using driver::Manifest;
 
 /// A batch goes this many samples at a time where that saves fetching the weights for each.
 constexpr int64_t kManySamples = 12;
-/// Code and tables address the weights and the arena by 32-bit offsets on some targets, and the weights on all.
-constexpr int64_t kMostBytes = (int64_t{1} << 31) - (1 << 26);
 
 /// A sample's multiply-adds for each byte of weights, below which the time goes on fetching them.
 bool isBoundByWeights(const codegen::Program& program, int64_t operations) {
@@ -47,8 +46,8 @@ public:
       addSlots(entry, variables, function);
     for (auto [entry, function] : llvm::zip(manifest_.entries, tables_.functions)) orderInputs(entry, function);
     manifest_.weightBytes = store_.bytes();
-    if (store_.bytes() > kMostBytes)
-      fail("the weights take {} bytes, but an object can hold {}", store_.bytes(), kMostBytes);
+    if (store_.bytes() > kMaxNearBytes)
+      fail("the weights take {} bytes, but an object can hold {}", store_.bytes(), kMaxNearBytes);
     addTables(object_, tables_, store_, platform_, manifest_);
     if (!options_.soname.empty()) addManifest(object_, manifest_);
     Compilation result{object_.generate(), manifest_};
@@ -94,8 +93,8 @@ private:
           model_.compiler().passOptions(format("{}/{}", stageFor(rows), wordFor(level.cpu))).dumpFolder;
       const std::string name = format("entry{}_batch{}_level{}", manifest_.entries.size(), rows, index);
       program = codegen::compileInto(object_, name, store_, lowered.function(), options);
-      if (level.target.pointerBytes < 8 && program.arenaBytes > kMostBytes)
-        fail("the arena takes {} bytes, but {} can address {}", program.arenaBytes, level.target.triple, kMostBytes);
+      if (level.target.pointerBytes < 8 && program.arenaBytes > kMaxNearBytes)
+        fail("the arena takes {} bytes, but {} can address {}", program.arenaBytes, level.target.triple, kMaxNearBytes);
       function.versions.push_back({name, static_cast<int64_t>(index), rows, program.faults});
       function.slotsOffset = std::max(function.slotsOffset, program.arenaBytes);
     }

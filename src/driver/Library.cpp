@@ -3,6 +3,7 @@
 #include "driver/Options.h"
 #include "driver/Source.h"
 #include "support/ErrorKinds.h"
+#include "support/Memory.h"
 
 #include <llvm/Object/ELFObjectFile.h>
 #include <llvm/Support/Errno.h>
@@ -185,8 +186,9 @@ void Library::load() {
   if (handle_ == nullptr) fail("cannot load '{}': {}", path_, dlerror());
   if (const int status = exported<decltype(tensmith_check_cpu)>("check_cpu")())
     fail("cannot run '{}': {}", path_, exported<decltype(tensmith_message)>("message")(status));
-  arena_ = loader::Region::forProgram(std::ranges::max(manifest_.entries, {}, &Entry::arenaBytes).arenaBytes,
-                                      /*guarded=*/false);
+  const int64_t arenaBytes = std::ranges::max(manifest_.entries, {}, &Entry::arenaBytes).arenaBytes;
+  requireMemory(arenaBytes, "an arena");
+  arena_ = loader::Region::forProgram(arenaBytes, /*guarded=*/false);
   context_.arena = arena_.data();
   if (manifest_.hasPool) pool_.emplace(manifest_.threads).serve(context_);
   for (const Buffer& variable : manifest_.variables) variables_.emplace_back(variable.port.type, *variable.port.shape);

@@ -6,6 +6,7 @@
 #include "reference/Evaluator.h"
 #include "support/Decimal.h"
 #include "support/ErrorKinds.h"
+#include "support/TensorLimits.h"
 
 #include <mlir/Dialect/Quant/IR/QuantTypes.h>
 #include <mlir/IR/TypeUtilities.h>
@@ -36,6 +37,14 @@ std::optional<size_t> findPort(llvm::ArrayRef<Port> ports, llvm::StringRef stem,
 
 std::string describeAll(llvm::ArrayRef<Port> ports) {
   return ports.empty() ? "none" : llvm::join(llvm::map_range(ports, describeNamed), ", ");
+}
+
+void checkLimits(const Port& input, ShapeRef shape) {
+  try {
+    checkTensorLimits(input.type, shape);
+  } catch (const Error& error) {
+    fail("input '{}': {}", input.name(), error.what());
+  }
 }
 
 Tensor acceptOne(const Port& port, const Tensor& given) {
@@ -77,6 +86,8 @@ Signature Signature::of(mlir::func::FuncOp entry) {
   for (const auto [index, type] : llvm::enumerate(entry.getArgumentTypes()))
     signature.inputs.push_back(
         portOf(type, entry.getArgAttrOfType<mlir::ArrayAttr>(index, hub::kNamesAttribute), format("arg{}", index)));
+  for (const Port& input : signature.inputs)
+    if (input.shape) checkLimits(input, *input.shape);
   for (const auto [index, type] : llvm::enumerate(entry.getResultTypes()))
     signature.outputs.push_back(portOf(type, entry.getResultAttrOfType<mlir::ArrayAttr>(index, hub::kNamesAttribute),
                                        format("result{}", index)));
@@ -104,6 +115,7 @@ std::vector<std::optional<Shape>> Signature::statedShapes(llvm::ArrayRef<import:
     if (shapes[index]) fail("the shape of input '{}' is given twice", port.name());
     if (!port.admits(*feed.shape))
       fail("input '{}' is {}, so it cannot have the shape {}", port.name(), port.describe(), toString(*feed.shape));
+    checkLimits(port, *feed.shape);
     shapes[index] = feed.shape;
   }
   return shapes;

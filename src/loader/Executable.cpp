@@ -3,6 +3,7 @@
 #include "dialects/hub/Signature.h"
 #include "dialects/hub/Types.h"
 #include "support/Error.h"
+#include "support/Memory.h"
 
 #include <llvm/ADT/STLExtras.h>
 
@@ -22,6 +23,14 @@ std::vector<TensorType> typesOf(mlir::TypeRange types) {
 int64_t bytesOf(const TensorType& type) { return elementCount(type.shape) * sizeOf(type.type); }
 
 Region guardedBuffer(const TensorType& type) { return Region::guarded(bytesOf(type), sizeOf(type.type)); }
+
+/// Nothing touches the arena and the results until a run, so they are weighed together.
+Region arenaFor(const codegen::Program& program, const Interface& interface, bool guarded) {
+  int64_t bytes = program.arenaBytes;
+  for (const TensorType& result : interface.results) bytes += bytesOf(result);
+  requireMemory(bytes, "an arena and outputs");
+  return Region::forProgram(program.arenaBytes, guarded);
+}
 
 void bindBuffers(const char* role, llvm::ArrayRef<TensorType> types, llvm::ArrayRef<Tensor> tensors,
                  std::vector<void*>& buffers) {
@@ -47,6 +56,7 @@ Interface Interface::of(mlir::func::FuncOp function) {
 }
 
 Region placeWeights(std::vector<codegen::WeightChunk> chunks, int64_t bytes, bool guarded) {
+  requireMemory(bytes, "packed weights", /*givenBack=*/bytes);
   Region weights = Region::forProgram(bytes, guarded);
   for (codegen::WeightChunk& chunk : chunks) {
     if (chunk.offset < 0 || chunk.data.byteSize() > bytes - chunk.offset)
@@ -63,9 +73,9 @@ Executable::Executable(const codegen::Program& program, Interface interface, con
 
 Executable::Executable(const codegen::Program& program, Region weights, Interface interface, LoadOptions options)
     : interface_(std::move(interface)), options_(std::move(options)), object_(program.object, runtime::kEntrySymbol),
-      weights_(std::move(weights)), arena_(Region::forProgram(program.arenaBytes, options_.guarded)),
-      kernels_(program.kernels), faults_(program.faults), arguments_(interface_.arguments.size()),
-      results_(interface_.results.size()), times_(kernels_.size()) {
+      weights_(std::move(weights)), arena_(arenaFor(program, interface_, options_.guarded)), kernels_(program.kernels),
+      faults_(program.faults), arguments_(interface_.arguments.size()), results_(interface_.results.size()),
+      times_(kernels_.size()) {
   weights_.makeReadOnly();
   interface_.carriedBy.resize(arguments_.size(), Interface::kNotCarried);
 

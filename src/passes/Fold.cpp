@@ -4,6 +4,7 @@
 #include "passes/Core.h"
 #include "passes/Rewrite.h"
 #include "reference/Interpreter.h"
+#include "support/Limits.h"
 
 #include <llvm/Support/MathExtras.h>
 
@@ -80,8 +81,8 @@ private:
     return bytes;
   }
 
-  int64_t bytes_ = 256 << 20;
-  uint64_t work_ = uint64_t{1} << 31;
+  int64_t bytes_ = kMaxFoldedGrowth;
+  uint64_t work_ = kMaxFoldedWork;
 };
 
 class Folder {
@@ -212,6 +213,7 @@ private:
   /// Assumes that the carried values keep their first shapes, and widens the assumption until the body bears it out.
   /// Folding relies on it, so each attempt works on a copy.
   void visitLoop(hub::WhileOp op) {
+    if (!op->getParentOfType<hub::WhileOp>()) retries_ = 0;
     hub::Builder builder(op);
     for (auto [index, initial] : llvm::enumerate(op.getInitial()))
       if (isCarriedUnchanged(op, index))
@@ -240,13 +242,10 @@ private:
       const mlir::Type covering = hub::coveringType(type, value.getType());
       changed |= std::exchange(type, covering) != covering;
     }
-    if (changed && ++retries_ > kMaxRetries)
-      fail("the shapes that loops carry do not settle within the limit of {} attempts", kMaxRetries);
+    if (changed && ++retries_ > kMaxLoopAttempts)
+      fail("the shapes that loops carry do not settle within the limit of {} attempts", kMaxLoopAttempts);
     return changed;
   }
-
-  /// Nested loops multiply their attempts.
-  static constexpr int kMaxRetries = 4096;
 
   Budget budget_;
   bool foldsAll_;
@@ -255,7 +254,8 @@ private:
   int64_t clock_ = 0;
   /// The constants that this pass made, which no other module shares.
   llvm::DenseSet<Operation*> made_;
-  int retries_ = 0;
+  /// Since the outermost loop began. Nested loops multiply them.
+  int64_t retries_ = 0;
 };
 
 } // namespace

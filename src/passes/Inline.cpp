@@ -1,4 +1,5 @@
 // Removes the structure that only names things: calls, composites and labels.
+#include "dialects/hub/Inlining.h"
 #include "dialects/hub/Signature.h"
 #include "passes/Core.h"
 #include "passes/Rewrite.h"
@@ -9,35 +10,25 @@ namespace {
 using mlir::func::CallOp;
 using mlir::func::FuncOp;
 
-constexpr int kMaxCallDepth = 64;
-constexpr int64_t kMaxInlinedOps = int64_t{1} << 21;
-
 class Inliner {
 public:
   explicit Inliner(mlir::ModuleOp module) : symbols_(module) {}
 
-  /// The ops that the function has once its calls are inlined. A few nested calls can stand for any number, so they
-  /// are counted before any is copied.
-  int64_t checkedSize(FuncOp function, int depth = 0) {
-    const auto [entry, isNew] = sizes_.try_emplace(function, kInProgress);
-    if (!isNew && entry->second == kInProgress) fail("the function '{}' calls itself", function.getName());
-    if (!isNew) return entry->second;
-    if (depth > kMaxCallDepth) fail("calls nest deeper than the limit of {}", kMaxCallDepth);
-    if (!function.getBody().hasOneBlock()) fail("the body of the function '{}' must be one block", function.getName());
-    int64_t size = 0;
-    for (mlir::Operation* op : opsIn(function)) {
-      auto call = mlir::dyn_cast<CallOp>(op);
-      size += call ? checkedSize(calleeOf(call), depth + 1) : 1;
-      if (size > kMaxInlinedOps)
-        fail("with its calls inlined, '{}' is past the limit of {} ops", function.getName(), kMaxInlinedOps);
-    }
-    return sizes_[function] = size;
+  /// The functions of a model are lowered one at a time, so each has the limits to itself.
+  void checkLimits(FuncOp function) const {
+    hub::InliningBudget().admit(function, [&](mlir::Operation* op) {
+      return mlir::isa<CallOp>(op) ? hub::calleesOf(op, symbols_) : hub::Callees();
+    });
   }
 
   void inlineInto(FuncOp function) {
+    if (flat_.contains(function)) return;
+    if (!active_.insert(function).second) fail("the function '{}' calls itself", function.getName());
+    hub::checkCallDepth(active_.size() - 1);
+    if (!function.getBody().hasOneBlock()) fail("the body of the function '{}' must be one block", function.getName());
     for (CallOp call : opsIn<CallOp>(function)) {
       FuncOp callee = calleeOf(call);
-      if (flat_.insert(callee).second) inlineInto(callee);
+      inlineInto(callee);
       if (callee.getNumResults() != call.getNumResults())
         fail("a call expects {} results of '{}', which has {}", call.getNumResults(), callee.getName(),
              callee.getNumResults());
@@ -45,11 +36,11 @@ public:
       replaceByRegion(call, copy.get().getBody(), call.getOperands());
     }
     updateSignature(function);
+    active_.erase(function);
+    flat_.insert(function);
   }
 
 private:
-  static constexpr int64_t kInProgress = -1;
-
   FuncOp calleeOf(CallOp call) const {
     auto callee = symbols_.lookup<FuncOp>(call.getCallee());
     if (!callee) fail("there is no function '{}'", call.getCallee());
@@ -57,8 +48,7 @@ private:
   }
 
   mlir::SymbolTable symbols_;
-  llvm::DenseMap<FuncOp, int64_t> sizes_;
-  llvm::DenseSet<FuncOp> flat_;
+  llvm::DenseSet<FuncOp> active_, flat_;
 };
 
 } // namespace
@@ -69,7 +59,7 @@ void inlineCalls(mlir::ModuleOp module, const Options&) {
   std::vector<FuncOp> others;
   for (FuncOp function : module.getOps<FuncOp>()) {
     if (function.isPublic() || (initializer && function.getName() == initializer.getValue())) {
-      inliner.checkedSize(function);
+      inliner.checkLimits(function);
       inliner.inlineInto(function);
     } else {
       others.push_back(function);

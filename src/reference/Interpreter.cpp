@@ -1,5 +1,6 @@
 #include "reference/Interpreter.h"
 
+#include "dialects/hub/Inlining.h"
 #include "dialects/hub/Nodes.h"
 #include "dialects/hub/Shapes.h"
 #include "dialects/hub/Types.h"
@@ -11,8 +12,6 @@
 
 namespace tensmith::reference {
 namespace {
-
-constexpr int kMaxCallDepth = 128;
 
 const Evaluator* evaluatorFor(mlir::Operation* op) {
   static const auto evaluators = [] {
@@ -119,7 +118,7 @@ private:
   Tensors call(mlir::func::CallOp op, llvm::ArrayRef<Tensor> arguments) {
     auto callee = symbols_.lookupNearestSymbolFrom<mlir::func::FuncOp>(op, op.getCalleeAttr());
     if (!callee) fail("there is no function '{}'", op.getCallee());
-    if (depth_ == kMaxCallDepth) fail("calls nest deeper than the limit of {}", kMaxCallDepth);
+    hub::checkCallDepth(depth_ + 1);
     checkArguments(callee, arguments);
     if (hooks_.call)
       if (std::optional<Tensors> results = callHook(callee, arguments)) return std::move(*results);

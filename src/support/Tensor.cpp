@@ -2,6 +2,8 @@
 
 #include "support/Elements.h"
 #include "support/Error.h"
+#include "support/Memory.h"
+#include "support/TensorLimits.h"
 
 #include <cstdlib>
 #include <cstring>
@@ -10,13 +12,8 @@ namespace tensmith {
 namespace {
 
 int64_t checkedCount(DType type, ShapeRef shape) {
-  if (static_cast<int64_t>(shape.size()) > kMaxRank)
-    fail("a tensor of rank {} is past the limit of {}", shape.size(), kMaxRank);
-  const int64_t count = elementCount(shape);
-  const int64_t bytes = type == DType::String ? static_cast<int64_t>(sizeof(std::string)) : sizeOf(type);
-  if (count > kMaxTensorBytes / bytes)
-    fail("a {} tensor of shape {} is past the limit of {} bytes", nameOf(type), toString(shape), kMaxTensorBytes);
-  return count;
+  checkTensorLimits(type, shape);
+  return elementCount(shape);
 }
 
 /// calloc leaves large blocks untouched until they are written.
@@ -50,6 +47,7 @@ void assign(const Tensor& tensor, llvm::ArrayRef<Number> values) {
 } // namespace
 
 Tensor::Tensor(DType type, ShapeRef shape) : type_(type), shape_(shape), count_(checkedCount(type, shape)) {
+  requireMemory(count_ * footprintOf(type), "a tensor");
   if (type == DType::String)
     storage_ = std::make_shared<std::string[]>(count_ + 1);
   else

@@ -2,6 +2,7 @@
 
 #include "support/AtomicFile.h"
 #include "support/Error.h"
+#include "support/Memory.h"
 
 #include <llvm/ADT/ScopeExit.h>
 
@@ -54,7 +55,7 @@ zip_stat_t describe(zip_t* archive, size_t index) {
 } // namespace
 
 ZipReader::ZipReader(llvm::StringRef bytes, llvm::StringRef kind)
-    : archive_(openArchive(bufferOver(bytes), ZIP_RDONLY, kind)), byteSize_(bytes.size()) {}
+    : archive_(openArchive(bufferOver(bytes), ZIP_RDONLY, kind)) {}
 
 std::vector<std::string> ZipReader::names() const {
   std::vector<std::string> all(zip_get_num_entries(archive_.get(), 0));
@@ -65,11 +66,11 @@ std::vector<std::string> ZipReader::names() const {
 std::string ZipReader::read(size_t index, int64_t limit) const {
   const zip_stat_t member = describe(archive_.get(), index);
   if (std::cmp_greater(member.size, limit)) fail("its {} bytes are past the limit of {}", member.size, limit);
+  requireMemory(static_cast<int64_t>(member.size), "its content");
   const std::unique_ptr<zip_file_t, decltype(&zip_fclose)> file(zip_fopen_index(archive_.get(), index, 0), zip_fclose);
   if (!file) throw Error(zip_strerror(archive_.get()));
-  // The stated size only bounds the content: memory grows with what is really there.
   std::string bytes;
-  bytes.reserve(std::min<size_t>(member.size, byteSize_));
+  bytes.reserve(member.size);
   const auto append = [&](llvm::StringRef block) {
     if (bytes.append(block).size() > member.size) fail("it is longer than its stated {} bytes", member.size);
   };

@@ -19,12 +19,11 @@ public:
   ZipReader(llvm::StringRef bytes, llvm::StringRef kind);
 
   std::vector<std::string> names() const;
-  /// Throws if the member is longer than `limit`, or fails its checksum.
+  /// Throws if the member is longer than `limit` or than memory allows, or fails its checksum.
   std::string read(size_t index, int64_t limit) const;
 
 private:
   std::shared_ptr<zip> archive_;
-  size_t byteSize_;
 };
 
 struct ZipMember {

@@ -186,7 +186,7 @@ def test_shared_models_cannot_nest_or_multiply_without_bound(tensmith):
         return archive(tensmith, sequential(*whole))
 
     assert "its models nest deeper than the limit of 32" in tensmith.error("show", tower(40, 1))
-    assert "more calls of layers than the limit of 20000" in tensmith.error("show", tower(8, 10))
+    assert "'m7' makes 11111110 calls of layers, past the limit of 2097152" in tensmith.error("show", tower(8, 10))
 
 
 def test_damage_is_named(tensmith):

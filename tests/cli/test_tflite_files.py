@@ -234,8 +234,8 @@ def branching(inner):
     [
         (0, 1, "subgraph 0 runs itself"),
         (9, 1, "there is no subgraph 9, only 1"),
-        (None, 40, "more than 64 times as large"),
-        (None, 100, "nest deeper than the limit of 64"),
+        (None, 40, "has 1099511627775 ops, which is past the limit of 2097152 ops"),
+        (None, 100, "nest 100 deep, past the limit of 64"),
     ],
 )
 def test_subgraphs_that_cannot_be_inlined(tensmith, innermost, depth, message):

@@ -2,6 +2,7 @@
 
 #include "dialects/hub/Nodes.h"
 #include "dialects/hub/ShapeRule.h"
+#include "support/TensorLimits.h"
 
 #include <llvm/ADT/DenseMap.h>
 #include <mlir/IR/TypeUtilities.h>
@@ -29,10 +30,9 @@ const ShapeRule* ruleFor(mlir::Operation* op) {
   return found == rules.end() ? nullptr : &found->second;
 }
 
-void checkLimits(Shape shape) {
-  if (std::ssize(shape) > kMaxRank) fail("a tensor of rank {} is past the limit of {}", shape.size(), kMaxRank);
-  llvm::replace(shape, kFree, int64_t{1});
-  elementCount(shape);
+/// While a model is exported, a hub op may pass on a value of the other dialect.
+bool isForeign(mlir::Value value) {
+  return !llvm::is_contained({"builtin", "quant", "hub"}, elementTypeOf(value).getDialect().getNamespace());
 }
 
 /// An op without a rule keeps the shapes that its results have.
@@ -42,8 +42,8 @@ ResultShapes applyRule(mlir::Operation* op, llvm::ArrayRef<Tensor> tensors = {})
   ResultShapes shapes = rule->apply(op, Operands(op, tensors));
   if (shapes.size() != op->getNumResults())
     fail("expected {} results, but found {}", shapes.size(), op->getNumResults());
-  for (const MaybeShape& shape : shapes)
-    if (shape) checkLimits(*shape);
+  for (auto [result, shape] : llvm::zip(op->getResults(), shapes))
+    if (shape) checkTensorLimits(isForeign(result) ? DType::U8 : dtypeOf(result), *shape);
   return shapes;
 }
 

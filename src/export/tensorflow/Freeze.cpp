@@ -18,11 +18,12 @@ namespace flow = import::flow;
 /// With all bodies in line, each op takes a variable's handle straight from the node that makes it.
 void inlineCalls(mlir::ModuleOp module, FuncOp entry) {
   const flow::Structure structure(module);
-  int64_t budget = flow::kMaxInlinedOps;
+  hub::InliningBudget budget;
+  structure.admit(entry, budget);
   for (std::vector<Operation*> pending = passes::opsIn(entry); !pending.empty();) {
     Operation* op = pending.back();
     pending.pop_back();
-    if (--budget < 0) fail("with its functions inlined, the model is past the limit of {} ops", flow::kMaxInlinedOps);
+    budget.spend();
     const flow::Nested nested = structure.nestedIn(op);
     if (op->getNumRegions() != 0 || nested.bodies.empty()) continue;
     mlir::Block& body = nested.bodies.front()->front();
@@ -85,14 +86,14 @@ void replaceHandle(Value handle, Value value, StringRef name) {
   }
 }
 
-void replaceVariable(Operation* op, llvm::ArrayRef<passes::Variable> values) {
+void replaceVariable(Operation* op, const llvm::StringMap<Tensor>& values) {
   const std::string name = flow::sharedNameOf(op);
-  const auto* known = std::ranges::find(values.begin(), values.end(), name, &passes::Variable::name);
+  const auto known = values.find(name);
   if (known == values.end())
     fail("{} is state that needs the model's init op, which a GraphDef cannot hold", hub::describeNode(op));
   mlir::OpBuilder builder(op);
   const mlir::Location location = hub::nodeLocation(op->getContext(), hub::nodeName(op->getLoc()), "Const");
-  replaceHandle(op->getResult(0), tf::createConstant(builder, location, known->value), name);
+  replaceHandle(op->getResult(0), tf::createConstant(builder, location, known->second), name);
   op->erase();
 }
 
@@ -121,7 +122,9 @@ void freeze(mlir::ModuleOp module, llvm::ArrayRef<passes::Variable> values) {
   std::vector<Operation*> resources = passes::opsIn(entry);
   std::erase_if(resources,
                 [](Operation* op) { return op->getNumResults() != 1 || !tf::attributeOf(op, "shared_name"); });
-  for (Operation* op : resources) replaceVariable(op, values);
+  llvm::StringMap<Tensor> byName;
+  for (const passes::Variable& variable : values) byName.try_emplace(variable.name, variable.value);
+  for (Operation* op : resources) replaceVariable(op, byName);
   nameByKeys(entry);
 
   // An op that is not known may name a function.

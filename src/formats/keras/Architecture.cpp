@@ -1,17 +1,17 @@
 #include "formats/keras/Architecture.h"
 
 #include "support/Error.h"
+#include "support/Limits.h"
 
 #include <llvm/ADT/DenseMap.h>
 #include <llvm/ADT/STLExtras.h>
+#include <llvm/Support/SaveAndRestore.h>
 
 #include <map>
 #include <set>
 
 namespace tensmith::keras {
 namespace {
-
-constexpr int64_t kMaxHeight = 32;
 
 /// Replaces the wrappers of tuples and of shapes by their lists.
 bool unwrap(Object& object) {
@@ -170,18 +170,30 @@ public:
     // The same layer may stand in several models.
     if (const Object& id = entry["shared_object_id"]; !id.isNone()) {
       const auto [known, isNew] = shared_.try_emplace({id.integer(), layer->name}, layer);
-      if (!isNew && heights_.contains(known->second.get())) return known->second;
+      if (!isNew && extents_.contains(known->second.get())) return known->second;
     }
     return finish(layer, entry);
   }
 
 private:
+  /// How many levels of layers a layer holds, and how many calls of them one call of it makes.
+  struct Extent {
+    int64_t depth = 0, calls = 0;
+  };
+
   LayerRef finish(const LayerRef& layer, const Object& entry) {
     if (!layer->custom) readParts(*layer, entry["config"]);
-    int64_t height = 0;
-    for (const LayerRef& inner : layer->layers) height = std::max(height, heights_.lookup(inner.get()) + 1);
-    if (height > kMaxHeight) fail("its models nest deeper than the limit of {}", kMaxHeight);
-    heights_[layer.get()] = height;
+    Extent extent;
+    for (const LayerRef& inner : layer->layers) {
+      extent.depth = std::max(extent.depth, extents_.lookup(inner.get()).depth + 1);
+      if (!layer->graph) extent.calls += extents_.lookup(inner.get()).calls + 1;
+    }
+    if (layer->graph)
+      for (const Call& call : layer->graph->calls) extent.calls += extents_.lookup(call.layer.get()).calls + 1;
+    if (extent.depth > kMaxLayerDepth) fail("its models nest deeper than the limit of {}", kMaxLayerDepth);
+    if (extent.calls > kMaxInlinedOps)
+      fail("'{}' makes {} calls of layers, past the limit of {}", layer->name, extent.calls, kMaxInlinedOps);
+    extents_[layer.get()] = extent;
     return layer;
   }
 
@@ -225,6 +237,8 @@ private:
       for (const Object& entry : list.items()) layer.layers.push_back(read(entry));
     } else if (layer.kind == "Bidirectional") {
       // Without a backward layer of its own, that is a second one of the same options.
+      if (inBidirectional_) fail("the Bidirectional layer '{}' lies within another", layer.name);
+      const llvm::SaveAndRestore inside(inBidirectional_, true);
       const Object& forward = config.require("layer");
       for (const Object* entry : {&forward, config["backward_layer"].isNone() ? &forward : &config["backward_layer"]})
         layer.layers.push_back(finish(identify(*entry), *entry));
@@ -235,8 +249,9 @@ private:
 
   Version version_;
   std::map<std::pair<int64_t, std::string>, LayerRef> shared_;
-  /// For each finished layer, how many levels of layers it holds.
-  llvm::DenseMap<const Layer*, int64_t> heights_;
+  /// For each finished layer.
+  llvm::DenseMap<const Layer*, Extent> extents_;
+  bool inBidirectional_ = false;
 };
 
 /// The first layer of a Sequential model, or of the model that it starts with, may state the input's shape.

@@ -3,6 +3,7 @@
 #include "formats/keras/Hdf5.h"
 
 #include "support/Error.h"
+#include "support/Memory.h"
 
 #include <llvm/ADT/ScopeExit.h>
 #include <llvm/Support/Errno.h>
@@ -216,6 +217,8 @@ private:
     if (offset == HADDR_UNDEF && byteSize > 0) {
       const Handle wanted(H5Tcopy(type));
       if (swapped) checked(H5Tset_order(wanted, H5T_ORDER_LE));
+      // The listing has it too, and then the tensor.
+      requireMemory(2 * static_cast<int64_t>(byteSize), "two copies of a dataset");
       decoded.resize(byteSize);
       checked(H5Dread(dataset, wanted, H5S_ALL, H5S_ALL, H5P_DEFAULT, decoded.data()));
     }

@@ -1,7 +1,7 @@
 #include "formats/keras/Object.h"
 
 #include "support/Error.h"
-#include "support/Nesting.h"
+#include "support/Limits.h"
 
 #include <llvm/ADT/StringExtras.h>
 #include <llvm/Support/JSON.h>

@@ -4,13 +4,13 @@
 #include "formats/keras/Weights.h"
 #include "support/Error.h"
 #include "support/Folder.h"
+#include "support/Limits.h"
 #include "support/Text.h"
 #include "support/Zip.h"
 
 namespace tensmith::keras {
 namespace {
 
-constexpr int64_t kMaxDescriptionBytes = int64_t{64} << 20;
 constexpr const char* kDescriptionMember = "config.json";
 constexpr const char* kMetadataMember = "metadata.json";
 constexpr const char* kWeightsMember = "model.weights.h5";

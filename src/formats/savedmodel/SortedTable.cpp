@@ -4,6 +4,7 @@
 
 #include "formats/savedmodel/Checksum.h"
 #include "support/Error.h"
+#include "support/Limits.h"
 
 #include <llvm/Support/Endian.h>
 #include <llvm/Support/LEB128.h>
@@ -18,8 +19,6 @@ using llvm::support::endian::read32le;
 
 constexpr size_t kFooterBytes = 48;
 constexpr llvm::StringLiteral kMagic = "\x57\xfb\x80\x8b\x24\x75\x47\xdb";
-/// Blocks, keys and values all count. An index takes about a hundred bytes for each tensor.
-constexpr uint64_t kMaxExpandedBytes = uint64_t{1} << 30;
 
 class TableReader {
 public:
@@ -44,7 +43,7 @@ public:
 
 private:
   void spend(uint64_t bytes) {
-    if (bytes > budget_) fail("it expands past the limit of {} bytes", kMaxExpandedBytes);
+    if (bytes > budget_) fail("it expands past the limit of {} bytes", kMaxIndexBytes);
     budget_ -= bytes;
   }
 
@@ -68,7 +67,7 @@ private:
   }
 
   StringRef bytes_;
-  uint64_t budget_ = kMaxExpandedBytes;
+  uint64_t budget_ = kMaxIndexBytes;
 };
 
 } // namespace

@@ -1,6 +1,7 @@
 #include "formats/tensorflow/Messages.h"
 
 #include "support/Error.h"
+#include "support/Limits.h"
 
 #include <google/protobuf/io/tokenizer.h>
 #include <google/protobuf/io/zero_copy_stream_impl_lite.h>
@@ -13,7 +14,6 @@ namespace {
 namespace pb = google::protobuf;
 
 constexpr size_t kLargestMessage = std::numeric_limits<int>::max();
-constexpr int kDeepestNesting = 100;
 
 struct FirstError : pb::io::ErrorCollector {
   void AddError(int line, pb::io::ColumnNumber column, const std::string& what) override {
@@ -48,7 +48,7 @@ void parseText(llvm::StringRef text, const std::string& path, pb::Message& messa
   pb::TextFormat::Parser parser;
   parser.RecordErrorsTo(&error);
   parser.AllowUnknownField(true);
-  parser.SetRecursionLimit(kDeepestNesting);
+  parser.SetRecursionLimit(kMaxMessageNesting);
   if (!parser.Parse(&stream, &message)) fail("{}:{}", path, error.text);
 }
 

@@ -3,14 +3,13 @@
 #include "formats/tensorflow/Messages.h"
 #include "formats/tensorflow/Reader.h"
 #include "support/Error.h"
+#include "support/Limits.h"
 
 namespace tensmith::graphdef {
 namespace {
 
 using mlir::Attribute;
 using mlir::MLIRContext;
-
-constexpr int64_t kLongestList = 1 << 16;
 
 Attribute requireAttribute(const proto::NodeDef& node, const tf::Signature& signature, llvm::StringRef name,
                            MLIRContext* context) {
@@ -118,8 +117,9 @@ llvm::SmallVector<Port> portsOf(const proto::NodeDef& node, const tf::Signature&
     if (argument.isList()) {
       auto number = mlir::dyn_cast<mlir::IntegerAttr>(attribute(argument.lengthAttribute));
       count = number ? number.getValue().getSExtValue() : -1;
-      if (count < 0 || count > kLongestList)
-        fail("its attribute '{}' must be a number from 0 to {}", argument.lengthAttribute, kLongestList);
+      if (count < 0 || count > kMaxListLength)
+        fail("its attribute '{}' must be a number from 0 to {}, but is {}", argument.lengthAttribute, kMaxListLength,
+             attribute(argument.lengthAttribute));
     }
     const mlir::Type element = argument.typeAttribute.empty()
                                    ? tf::typeNamed(argument.fixedType, context)

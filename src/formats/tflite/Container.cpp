@@ -1,20 +1,20 @@
 #include "formats/tflite/Container.h"
 
 #include "formats/tflite/Reader.h"
+#include "support/Limits.h"
 
 namespace tensmith::tflite {
 namespace {
 
 constexpr uint32_t kVersion = 3;
 constexpr size_t kHeaderBytes = 8;
-constexpr uint32_t kMaxTables = 20'000'000;
 
 const uint8_t* startOf(llvm::ArrayRef<std::byte> bytes) { return reinterpret_cast<const uint8_t*>(bytes.data()); }
 
 flatbuffers::Verifier verifierFor(llvm::ArrayRef<std::byte> bytes) {
   flatbuffers::Verifier::Options options;
   // Tables may be shared, but no honest file has more of them than it has words.
-  options.max_tables = static_cast<uint32_t>(std::min<size_t>(bytes.size() / 4 + 1, kMaxTables));
+  options.max_tables = static_cast<uint32_t>(std::min<size_t>(bytes.size() / 4 + 1, kMaxFlatbufferTables));
   return flatbuffers::Verifier(startOf(bytes), std::min<size_t>(bytes.size(), FLATBUFFERS_MAX_BUFFER_SIZE - 1),
                                options);
 }

@@ -4,6 +4,7 @@
 #include "dialects/hub/Signature.h"
 #include "import/Import.h"
 #include "import/keras/Table.h"
+#include "support/Limits.h"
 
 #include <llvm/Support/SaveAndRestore.h>
 
@@ -13,9 +14,6 @@ namespace {
 using keras::Layer;
 using mlir::Value;
 using mlir::func::FuncOp;
-
-/// Nested models that are each called twice would otherwise grow without bound.
-constexpr int64_t kMaxCalls = 20'000;
 
 /// Leaves a wrapper whose inner layer is not supported.
 struct Blocked : std::exception {
@@ -160,10 +158,11 @@ Flows Importer::runGraph(const keras::Graph& graph, const Flows& inputs) {
     part = symbolOf(resolve(part));
     return true;
   };
+  llvm::DenseMap<const Layer*, Flow> given;
+  for (const auto [layer, flow] : llvm::zip(inputLayers, inputs)) given.try_emplace(layer, flow);
   for (const auto& [layer, arguments, keywords] : graph.calls) {
-    const auto position = llvm::find(inputLayers, layer.get());
-    if (position != inputLayers.end())
-      results.push_back(callWith(*layer, inputs[position - inputLayers.begin()]));
+    if (const auto input = given.find(layer.get()); input != given.end())
+      results.push_back(callWith(*layer, input->second));
     else if (layer->kind == "InputLayer")
       fail("the InputLayer '{}' is not among the model's inputs", layer->name);
     else
@@ -202,7 +201,7 @@ Flows Importer::callInner(const Layer& layer, llvm::ArrayRef<Flow> inputs) {
 
 /// A result is labelled "outer/layer", with "@1" for the layer's second call and ":1" for its second result.
 Flows Importer::call(const Layer& layer, const keras::Call& call) {
-  if (++callCount_ > kMaxCalls) fail("the model makes more calls of layers than the limit of {}", kMaxCalls);
+  if (++callCount_ > kMaxInlinedOps) fail("the model makes more calls of layers than the limit of {}", kMaxInlinedOps);
   std::string name = scope_ + layer.name;
   if (const int64_t earlier = callCounts_[name]++) name += format("@{}", earlier);
   const llvm::SaveAndRestore scope(scope_, name + "/");

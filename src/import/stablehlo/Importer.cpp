@@ -18,9 +18,6 @@ using mlir::Value;
 using mlir::ValueRange;
 using mlir::quant::QuantizedType;
 
-constexpr size_t kMaxCallDepth = 64;
-constexpr int64_t kMaxImportedOps = int64_t{1} << 21;
-
 //===--- Quantised types ---===//
 
 QuantizedType quantizationOf(mlir::Type type) {
@@ -164,7 +161,8 @@ void Importer::define(ValueRange sources, ValueRange values) {
 
 Values Importer::inlineFunction(mlir::func::FuncOp function, Builder& builder, ValueRange arguments) {
   if (!function.getBody().hasOneBlock()) fail("the function '{}' must have a body of one block", function.getName());
-  if (scopes_.size() > kMaxCallDepth) fail("calls nest deeper than the limit of {}", kMaxCallDepth);
+  if (scopes_.empty()) budget_.admit(function, [&](Operation* op) { return hub::calleesOf(op, symbols_); });
+  hub::checkCallDepth(scopes_.size());
   scopes_.emplace_back();
   const llvm::scope_exit leave([&] { scopes_.pop_back(); });
   return importRegion(function.getBody(), builder, arguments);
@@ -175,8 +173,7 @@ Values Importer::importRegion(mlir::Region& region, Builder& builder, ValueRange
   for (Operation& op : region.front().without_terminator()) {
     Builder own(builder.ir, isLifted_ ? builder.location : nodeLocationOf(&op));
     try {
-      if (++imported_ > kMaxImportedOps)
-        fail("with its calls inlined, the model is past the limit of {} ops", kMaxImportedOps);
+      budget_.spend();
       define(op.getResults(), importOp(&op, own, valuesOf(op.getOperands())));
     } catch (const hub::NodeError&) {
       throw;

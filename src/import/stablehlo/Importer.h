@@ -2,6 +2,7 @@
 // the shapes and the constants of that place.
 #pragma once
 
+#include "dialects/hub/Inlining.h"
 #include "import/stablehlo/Table.h"
 
 #include <mlir/IR/SymbolTable.h>
@@ -36,8 +37,7 @@ private:
   llvm::DenseMap<mlir::Attribute, mlir::ElementsAttr> weights_;
   /// Whether the ops of a Computation are being built, on tensors in place of its scalars.
   bool isLifted_ = false;
-  /// Inlining could otherwise take exponential time.
-  int64_t imported_ = 0;
+  hub::InliningBudget budget_;
 };
 
 /// The hub's type for each tensor in values of these types. A quantised tensor is its stored integers.

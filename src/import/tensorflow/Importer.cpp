@@ -30,13 +30,12 @@ std::string tensorName(mlir::OpResult result) {
 }
 
 /// The key in the signature, then the tensor's name with and without `:0`.
-mlir::ArrayAttr namesOf(FuncOp function, mlir::DictionaryAttr attributes, StringRef side, size_t position) {
+mlir::ArrayAttr namesOf(FuncOp function, mlir::DictionaryAttr attributes, StringRef tensor) {
   llvm::SmallVector<std::string> names;
   if (const auto path = attributes ? attributes.getAs<mlir::ArrayAttr>(tf::kIndexPathAttribute) : nullptr)
     if (const auto key = path.empty() ? nullptr : mlir::dyn_cast<mlir::StringAttr>(path.getValue().back()))
       names.push_back(key.str());
-  if (const auto tensors = tf::entryNames(function, side); position < tensors.size()) {
-    const StringRef tensor = tensors[position];
+  if (!tensor.empty()) {
     names.push_back(tensor.str());
     if (tensor.ends_with(":0")) names.push_back(tensor.drop_back(2).str());
     if (!tensor.contains(':')) names.push_back(tensor.str() + ":0");
@@ -44,13 +43,24 @@ mlir::ArrayAttr namesOf(FuncOp function, mlir::DictionaryAttr attributes, String
   return mlir::Builder(function).getStrArrayAttr(llvm::SmallVector<StringRef>(names.begin(), names.end()));
 }
 
+/// Those of each of the "inputs" or "outputs".
+std::vector<mlir::ArrayAttr> namesOf(FuncOp function, StringRef side) {
+  const bool inputs = side == "inputs";
+  llvm::SmallVector<StringRef> tensors = tf::entryNames(function, side);
+  tensors.resize(inputs ? function.getNumArguments() : function.getNumResults());
+  std::vector<mlir::ArrayAttr> names;
+  for (const auto [i, tensor] : llvm::enumerate(tensors))
+    names.push_back(namesOf(function, inputs ? function.getArgAttrDict(i) : function.getResultAttrDict(i), tensor));
+  return names;
+}
+
 /// For each input, the feeds that name it. As in the driver, a shown name wins over an alias.
 std::vector<llvm::SmallVector<Feed, 1>> feedsByInput(FuncOp function, llvm::ArrayRef<Feed> feeds) {
   llvm::StringMap<unsigned> positions;
+  const std::vector<mlir::ArrayAttr> all = namesOf(function, "inputs");
   for (const size_t considered : {size_t{1}, SIZE_MAX})
-    for (unsigned position = 0; position < function.getNumArguments(); ++position)
-      for (const mlir::Attribute known :
-           namesOf(function, function.getArgAttrDict(position), "inputs", position).getValue().take_front(considered))
+    for (const auto [position, names] : llvm::enumerate(all))
+      for (const mlir::Attribute known : names.getValue().take_front(considered))
         positions.try_emplace(mlir::cast<mlir::StringAttr>(known), position);
   for (unsigned position = 0; position < function.getNumArguments(); ++position)
     positions.try_emplace(format("arg{}", position), position);
@@ -105,6 +115,9 @@ Importer::Importer(FuncOp entry, const Request& request, const Surroundings& sur
 mlir::OwningOpRef<mlir::ModuleOp> Importer::run() {
   const mlir::Location location = mlir::UnknownLoc::get(source_.getContext());
   const StringRef key = signatureKeyOf(source_);
+  const std::vector<FuncOp> initializers = initializersOf(source_->getParentOfType<mlir::ModuleOp>());
+  for (const FuncOp function : initializers) structure_.admit(function, budget_);
+  structure_.admit(source_, budget_);
   for (;;) {
     mlir::OwningOpRef<mlir::ModuleOp> module = mlir::ModuleOp::create(location);
     const FuncOp entry = addFunction(*module, key, location);
@@ -113,7 +126,7 @@ mlir::OwningOpRef<mlir::ModuleOp> Importer::run() {
     resources_.startRound(*module, &initializer.front());
     hub::Builder builder(mlir::OpBuilder::atBlockEnd(&initializer.front()), location);
     entry_ = nullptr;
-    for (FuncOp function : initializersOf(source_->getParentOfType<mlir::ModuleOp>())) {
+    for (FuncOp function : initializers) {
       if (function.getNumArguments() != 0) fail("the initialiser '{}' must take no inputs", function.getName());
       inlineBody(builder, function.getBody(), {});
     }
@@ -135,35 +148,36 @@ void Importer::importEntry(FuncOp function) {
       llvm::map_to_vector(source_.getArgumentTypes(), [](mlir::Type type) -> mlir::Type { return hubTypeOf(type); });
   function.front().addArguments(types, llvm::SmallVector<mlir::Location>(types.size(), function.getLoc()));
   function.setType(builder.ir.getFunctionType(types, {}));
+  const auto named = [&](mlir::ArrayAttr names) {
+    return builder.ir.getDictionaryAttr({{hub::kNamesAttribute, names}});
+  };
+  const std::vector<mlir::ArrayAttr> inputNames = namesOf(source_, "inputs"), outputNames = namesOf(source_, "outputs");
+  function.setAllArgAttrs(llvm::map_to_vector(inputNames, named));
   Bindings inputs;
-  for (auto [position, feeds] : llvm::enumerate(feedsByInput(source_, request_.feeds)))
-    inputs.push_back(bindInput(builder, function, position, feeds));
+  for (auto [position, feeds] : llvm::enumerate(feedsByInput(source_, request_.feeds))) {
+    if (const mlir::Type type = source_.getArgumentTypes()[position]; holdsHandles(type))
+      fail("input {} ({}) is a {}, which cannot be fed", position, mlir::Attribute(inputNames[position]),
+           tf::typeName(type));
+    inputs.push_back(bindInput(builder, function.getArgument(position), feeds));
+  }
 
   Values outputs;
-  llvm::SmallVector<mlir::DictionaryAttr> attributes;
   for (const auto [position, output] : llvm::enumerate(inlineBody(builder, source_.getBody(), inputs))) {
-    const mlir::ArrayAttr names = namesOf(source_, source_.getResultAttrDict(position), "outputs", position);
     const mlir::Type type = source_.getResultTypes()[position];
     if (holdsHandles(type))
-      fail("output {} ({}) is a {}, which is not a tensor of values", position, mlir::Attribute(names),
+      fail("output {} ({}) is a {}, which is not a tensor of values", position, mlir::Attribute(outputNames[position]),
            tf::typeName(type));
     builder.location = source_.front().back().getOperand(position).getLoc();
     // The flow of a TensorArray is a float that means nothing.
     outputs.push_back(output.form.isList() ? builder.real(0) : dereference(builder, output).value());
-    attributes.push_back(builder.ir.getDictionaryAttr(builder.ir.getNamedAttr(hub::kNamesAttribute, names)));
   }
   mlir::func::ReturnOp::create(builder.ir, function.getLoc(), outputs);
   function.setType(
       builder.ir.getFunctionType(function.front().getArgumentTypes(), mlir::ValueRange(outputs).getTypes()));
-  function.setAllResultAttrs(attributes);
+  function.setAllResultAttrs(llvm::map_to_vector(outputNames, named));
 }
 
-Binding Importer::bindInput(Builder& builder, FuncOp function, unsigned position, llvm::ArrayRef<Feed> feeds) {
-  const mlir::ArrayAttr names = namesOf(source_, source_.getArgAttrDict(position), "inputs", position);
-  function.setArgAttr(position, hub::kNamesAttribute, names);
-  if (const mlir::Type type = source_.getArgumentTypes()[position]; holdsHandles(type))
-    fail("input {} ({}) is a {}, which cannot be fed", position, mlir::Attribute(names), tf::typeName(type));
-  mlir::BlockArgument argument = function.getArgument(position);
+Binding Importer::bindInput(Builder& builder, mlir::BlockArgument argument, llvm::ArrayRef<Feed> feeds) {
   Value value = argument;
   for (const Feed& feed : feeds) {
     if (feed.shape) argument.setType(narrowed(mlir::cast<mlir::TensorType>(argument.getType()), feed));
@@ -193,7 +207,7 @@ StringRef Importer::readFile(StringRef path) const {
 
 Bindings Importer::inlineBody(hub::Builder builder, mlir::Region& body, llvm::ArrayRef<Binding> arguments) {
   if (llvm::is_contained(active_, &body)) unsupported("its function calls itself");
-  if (active_.size() > kMaxNesting) fail("functions nest deeper than the limit of {}", kMaxNesting);
+  hub::checkCallDepth(active_.size());
   active_.push_back(&body);
   const llvm::scope_exit leave([&] { active_.pop_back(); });
   const auto bound = [&](mlir::ValueRange values) {
@@ -202,8 +216,7 @@ Bindings Importer::inlineBody(hub::Builder builder, mlir::Region& body, llvm::Ar
   for (auto [argument, binding] : llvm::zip(body.getArguments(), arguments)) bindings_[argument] = binding;
   if (watcher_ != nullptr) watcher_->enter(body, arguments);
   for (Operation& op : body.front().without_terminator()) {
-    if (--budget_ < 0)
-      throw hub::NodeError(format("with its functions inlined, the model is past the limit of {} ops", kMaxInlinedOps));
+    budget_.spend();
     builder.location = op.getLoc();
     const auto import = [&] {
       return hub::atNode(&op, [&] { return importOp(builder, &op, bound(op.getOperands())); });

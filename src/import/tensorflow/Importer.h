@@ -62,7 +62,7 @@ public:
 
 private:
   void importEntry(mlir::func::FuncOp function);
-  Binding bindInput(Builder& builder, mlir::func::FuncOp function, unsigned position, llvm::ArrayRef<Feed> feeds);
+  Binding bindInput(Builder& builder, mlir::BlockArgument argument, llvm::ArrayRef<Feed> feeds);
   Bindings importOp(hub::Builder& builder, mlir::Operation* op, Bindings operands);
   /// Nullopt for an op that is not known.
   std::optional<Bindings> lower(hub::Builder& builder, mlir::Operation* op, Bindings& operands);
@@ -84,7 +84,7 @@ private:
   llvm::StringMap<Definition> defined_;
   std::vector<mlir::Region*> active_;
   Watcher* watcher_ = nullptr;
-  int64_t budget_ = kMaxInlinedOps;
+  hub::InliningBudget budget_;
 };
 
 /// An op whose operands or results need not be tensors. The node's inputs are the first values of its operands.

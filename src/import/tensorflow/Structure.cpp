@@ -19,15 +19,30 @@ constexpr llvm::StringLiteral kReaders[] = {
 
 mlir::ValueRange yieldedBy(mlir::Region& body) { return body.front().back().getOperands(); }
 
+llvm::SmallVector<mlir::Attribute, 2> calleeNamesOf(Operation* op) {
+  const StringRef kind = tf::opName(op);
+  if (llvm::is_contained(kCalls, kind)) return {op->getAttr("f")};
+  if (kind == "While") return {op->getAttr("cond"), op->getAttr("body")};
+  if (kind == "If") return {op->getAttr("then_branch"), op->getAttr("else_branch")};
+  const auto branches = kind == "Case" ? op->getAttrOfType<mlir::ArrayAttr>("branches") : nullptr;
+  return branches ? llvm::to_vector<2>(branches) : llvm::SmallVector<mlir::Attribute, 2>();
+}
+
 /// Follows the names of resources through the ops that only pass them on.
 class WriteFinder {
 public:
-  explicit WriteFinder(const Structure& structure) : structure_(structure) {}
+  WriteFinder(const Structure& structure, mlir::func::FuncOp function) : structure_(structure) {
+    structure.admit(function, budget_);
+    visit(function.getBody(), 0);
+  }
 
+  llvm::StringSet<> written;
+
+private:
   void visit(mlir::Region& body, size_t depth) {
-    if (depth > kMaxNesting) fail("functions nest deeper than the limit of {}", kMaxNesting);
+    hub::checkCallDepth(depth);
     for (Operation& op : body.front().without_terminator()) {
-      if (--budget_ < 0) fail("with its functions inlined, the model is past the limit of {} ops", kMaxInlinedOps);
+      budget_.spend();
       if (const Nested nested = structure_.nestedIn(&op); !nested.bodies.empty())
         visitNested(&op, nested, depth);
       else
@@ -35,9 +50,6 @@ public:
     }
   }
 
-  llvm::StringSet<> written;
-
-private:
   void pass(mlir::ValueRange from, mlir::ValueRange to) {
     for (auto [source, target] : llvm::zip(from, to)) {
       const std::string name = names_.lookup(source);
@@ -67,7 +79,7 @@ private:
 
   const Structure& structure_;
   llvm::DenseMap<Value, std::string> names_;
-  int64_t budget_ = kMaxInlinedOps;
+  hub::InliningBudget budget_;
 };
 
 } // namespace
@@ -81,17 +93,10 @@ mlir::func::FuncOp Structure::functionNamed(mlir::Attribute callee) const {
 Nested Structure::nestedIn(Operation* op) const {
   const StringRef kind = tf::opName(op);
   Nested nested{.isLoop = kind == "While" || kind == "WhileRegion"};
-  const auto add = [&](mlir::Attribute callee) { nested.bodies.push_back(&functionNamed(callee).getBody()); };
   if (nested.isLoop || llvm::is_contained(kCalls, kind)) nested.arguments = op->getOperands();
   if (kind == "If" || kind == "Case") nested.arguments = op->getOperands().drop_front();
 
-  if (llvm::is_contained(kCalls, kind)) add(op->getAttr("f"));
-  if (kind == "While")
-    for (const StringRef key : {"cond", "body"}) add(op->getAttr(key));
-  if (kind == "If")
-    for (const StringRef key : {"then_branch", "else_branch"}) add(op->getAttr(key));
-  if (const auto branches = op->getAttrOfType<mlir::ArrayAttr>("branches"); branches && kind == "Case")
-    for (const mlir::Attribute branch : branches) add(branch);
+  for (const mlir::Attribute name : calleeNamesOf(op)) nested.bodies.push_back(&functionNamed(name).getBody());
   if (kind == "WhileRegion" || kind == "IfRegion" || kind == "CaseRegion")
     for (mlir::Region& region : op->getRegions()) nested.bodies.push_back(&region);
 
@@ -109,6 +114,15 @@ Nested Structure::nestedIn(Operation* op) const {
   return nested;
 }
 
+void Structure::admit(mlir::func::FuncOp function, hub::InliningBudget& budget) const {
+  budget.admit(function, [&](Operation* op) {
+    hub::Callees callees;
+    for (const mlir::Attribute name : calleeNamesOf(op))
+      if (auto callee = symbols_.lookup<mlir::func::FuncOp>(tf::calleeOf(name))) callees.push_back(callee);
+    return callees;
+  });
+}
+
 bool Structure::isCarriedUnchanged(Operation* loop, unsigned index) {
   mlir::Region& body = *nestedIn(loop).bodies.back();
   return originOf(yieldedBy(body)[index], 0) == body.getArgument(index);
@@ -117,7 +131,7 @@ bool Structure::isCarriedUnchanged(Operation* loop, unsigned index) {
 Value Structure::originOf(Value value, size_t depth) {
   if (const Value known = origins_.lookup(value)) return known;
   const Value asked = origins_[value] = value;
-  while (Operation* op = depth < kMaxNesting ? value.getDefiningOp() : nullptr) {
+  while (Operation* op = depth < kMaxCallDepth ? value.getDefiningOp() : nullptr) {
     const unsigned index = mlir::cast<mlir::OpResult>(value).getResultNumber();
     Value earlier = forwardsOperands(op) && index < op->getNumOperands() ? op->getOperand(index) : Value();
     const Nested nested = nestedIn(op);
@@ -135,9 +149,7 @@ Value Structure::originOf(Value value, size_t depth) {
 }
 
 llvm::StringSet<> Structure::resourcesWrittenBy(mlir::func::FuncOp function) const {
-  WriteFinder finder(*this);
-  finder.visit(function.getBody(), 0);
-  return std::move(finder.written);
+  return WriteFinder(*this, function).written;
 }
 
 llvm::ArrayRef<llvm::StringLiteral> forwardingOps() { return kForwarders; }

@@ -1,6 +1,8 @@
 // How values flow through the calls, branches and loops of a tf module, told without importing it.
 #pragma once
 
+#include "dialects/hub/Inlining.h"
+
 #include <llvm/ADT/StringSet.h>
 #include <mlir/Dialect/Func/IR/FuncOps.h>
 #include <mlir/IR/SymbolTable.h>
@@ -8,10 +10,6 @@
 #include <optional>
 
 namespace tensmith::import::flow {
-
-inline constexpr size_t kMaxNesting = 64;
-/// How many ops a model may have once its functions are inlined, with each attempt at a loop counted.
-inline constexpr int64_t kMaxInlinedOps = int64_t{1} << 21;
 
 /// What an op runs, whether that is in functions or in regions of its own.
 struct Nested {
@@ -30,6 +28,8 @@ public:
   mlir::func::FuncOp functionNamed(mlir::Attribute callee) const;
   /// Has no bodies for a leaf op. Throws if a function is missing, or does not fit the op.
   Nested nestedIn(mlir::Operation* op) const;
+  /// Counts `function`, with all that it runs, towards the limits on inlining.
+  void admit(mlir::func::FuncOp function, hub::InliningBudget& budget) const;
   /// Whether every turn of a loop leaves the value at `index` as it was.
   bool isCarriedUnchanged(mlir::Operation* loop, unsigned index);
   /// The names of the variables and tables that a function may write.

@@ -19,10 +19,6 @@ namespace {
 using mlir::Value;
 using mlir::func::FuncOp;
 
-constexpr size_t kMaxNesting = 64;
-constexpr int64_t kInliningFactor = 64;
-constexpr int64_t kLeastBudget = 100'000;
-
 tfl::OtherType foreignElement(mlir::Type type) {
   return mlir::dyn_cast<tfl::OtherType>(mlir::getElementTypeOrSelf(type));
 }
@@ -32,14 +28,8 @@ void requireKnownElements(mlir::TypeRange types) {
     if (foreignElement(type) && !isResource(type)) unsupported("it has a tensor of {}", foreignElement(type).getKind());
 }
 
-/// The names that a signature gives to a position, then the tensor's own.
-mlir::ArrayAttr namesOf(mlir::ArrayAttr ports, size_t position, Value tensor) {
-  llvm::SmallVector<llvm::StringRef> names;
-  for (const mlir::Attribute entry : ports ? ports.getValue() : llvm::ArrayRef<mlir::Attribute>()) {
-    auto port = mlir::cast<mlir::DictionaryAttr>(entry);
-    if (std::cmp_equal(port.getAs<mlir::IntegerAttr>("position").getInt(), position))
-      names.push_back(port.getAs<mlir::StringAttr>("name").getValue());
-  }
+/// The names that a signature gives to a tensor, then its own.
+mlir::ArrayAttr namesOf(llvm::SmallVector<llvm::StringRef, 1> names, Value tensor) {
   if (!llvm::is_contained(names, tfl::tensorName(tensor))) names.push_back(tfl::tensorName(tensor));
   llvm::erase(names, "");
   return mlir::Builder(tensor.getContext()).getStrArrayAttr(names);
@@ -91,10 +81,9 @@ struct Importer::Scope {
   llvm::DenseSet<Value> doubtful;
 };
 
-Importer::Importer(mlir::ModuleOp source) : source_(source), budget_(kLeastBudget) {
+Importer::Importer(mlir::ModuleOp source) : source_(source) {
   for (FuncOp function : source.getOps<FuncOp>()) {
     subgraphs_.push_back(function);
-    budget_ += kInliningFactor * std::ssize(function.front().getOperations());
     if (!flex_ && llvm::any_of(llvm::make_pointer_range(function.front()), Flex::takes))
       flex_ = std::make_unique<Flex>(*this, source.getContext());
   }
@@ -106,6 +95,20 @@ FuncOp Importer::subgraph(int64_t index) const {
   if (index < 0 || index >= std::ssize(subgraphs_))
     fail("there is no subgraph {}, only {} of them", index, subgraphs_.size());
   return subgraphs_[index];
+}
+
+hub::Callees Importer::calleesOf(mlir::Operation* op) const {
+  hub::Callees callees;
+  const auto add = [&](uint64_t index) {
+    if (index < subgraphs_.size()) callees.push_back(subgraphs_[index]);
+  };
+  for (const mlir::NamedAttribute option : op->getAttrs()) {
+    if (!option.getName().strref().contains("subgraph")) continue;
+    if (const auto one = mlir::dyn_cast<mlir::IntegerAttr>(option.getValue())) add(one.getValue().getLimitedValue());
+    if (const auto list = mlir::dyn_cast<mlir::DenseI64ArrayAttr>(option.getValue()))
+      llvm::for_each(list.asArrayRef(), add);
+  }
+  return callees;
 }
 
 std::string Importer::nameOf(mlir::Operation* source) {
@@ -127,6 +130,8 @@ mlir::OwningOpRef<mlir::ModuleOp> Importer::run() {
   mlir::OpBuilder ir(source_.getContext());
   mlir::OwningOpRef<mlir::ModuleOp> module;
   const std::vector<Entry> signatures = entries();
+  for (const Entry& entry : signatures)
+    budget_.admit(subgraph(entry.subgraph), [&](mlir::Operation* op) { return calleesOf(op); });
   auto preferred = std::ranges::find(signatures, "serving_default", &Entry::key);
   if (preferred == signatures.end()) preferred = std::ranges::find(signatures, 0, &Entry::subgraph);
   do {
@@ -176,8 +181,12 @@ void Importer::importEntry(const Entry& entry, FuncOp function) {
   function.setType(builder.ir.getFunctionType(body.getArgumentTypes(), end.getOperandTypes()));
   const auto name = [&](mlir::ArrayAttr ports, mlir::ValueRange tensors) {
     llvm::SmallVector<mlir::DictionaryAttr> attributes;
+    std::map<int64_t, llvm::SmallVector<llvm::StringRef, 1>> keys;
+    for (const mlir::DictionaryAttr port : tfl::entriesIn(ports))
+      keys[port.getAs<mlir::IntegerAttr>("position").getInt()].push_back(
+          port.getAs<mlir::StringAttr>("name").getValue());
     for (auto [position, tensor] : llvm::enumerate(tensors)) {
-      const mlir::ArrayAttr names = namesOf(ports, position, tensor);
+      const mlir::ArrayAttr names = namesOf(keys[position], tensor);
       attributes.push_back(builder.ir.getDictionaryAttr(
           names.empty() ? mlir::NamedAttrList() : mlir::NamedAttrList({{hub::kNamesAttribute, names}})));
     }
@@ -212,14 +221,14 @@ Values Importer::inlineSubgraph(int64_t index, hub::Builder& builder, mlir::Valu
 
 Values Importer::importBody(int64_t index, hub::Builder& builder, mlir::ValueRange arguments, bool labelled) {
   if (llvm::is_contained(active_, index)) fail("subgraph {} runs itself, and recursion is not supported", index);
-  if (active_.size() > kMaxNesting) fail("subgraphs nest deeper than the limit of {}", kMaxNesting);
+  hub::checkCallDepth(active_.size());
   active_.push_back(index);
   const llvm::scope_exit leave([&] { active_.pop_back(); });
   mlir::Block& body = subgraph(index).front();
   Scope scope{builder};
   scope.values.map(body.getArguments(), arguments);
   for (mlir::Operation& op : body.without_terminator()) {
-    if (--budget_ < 0) fail("inlining its subgraphs makes the model more than {} times as large", kInliningFactor);
+    budget_.spend();
     if (mlir::isa<tfl::ConstantOp, tfl::SparseConstantOp>(op)) {
       scope.values.map(op.getResult(0), constantFor(&op, scope.builder));
     } else if (!mlir::isa<tfl::VariableOp, tfl::AbsentOp>(op)) {

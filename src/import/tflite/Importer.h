@@ -2,6 +2,7 @@
 // sees the shapes and the constants of that place.
 #pragma once
 
+#include "dialects/hub/Inlining.h"
 #include "import/Variables.h"
 #include "import/tflite/Node.h"
 
@@ -39,6 +40,8 @@ private:
   struct Scope;
 
   std::vector<Entry> entries() const;
+  /// The subgraphs that the options of `op` name, as far as they exist.
+  hub::Callees calleesOf(mlir::Operation* op) const;
   void importEntry(const Entry& entry, mlir::func::FuncOp function);
   Values importBody(int64_t index, hub::Builder& builder, mlir::ValueRange arguments, bool labelled);
   mlir::Value valueOf(mlir::Value source, Scope& scope);
@@ -52,8 +55,7 @@ private:
   llvm::DenseMap<mlir::Operation*, size_t> serials_;
   /// The subgraphs that are being imported, outermost first.
   Shape active_;
-  /// How many more ops may be imported. Inlining could otherwise take exponential time.
-  int64_t budget_;
+  hub::InliningBudget budget_;
   int64_t opaqueCount_ = 0;
 
   mlir::func::FuncOp initializer_;

@@ -3,6 +3,7 @@
 // A scope is a block in which some choices are known to hold. It takes the nodes whose guards those imply. The others
 // wait until a Merge or an effect needs them; then a conditional on one more selector opens a scope for each branch.
 #include "dialects/tf/transforms/Guards.h"
+#include "support/Limits.h"
 
 #include <llvm/ADT/EquivalenceClasses.h>
 
@@ -15,7 +16,7 @@ using mlir::Operation;
 using mlir::Value;
 
 /// A node that several conditionals need is copied into each. This bounds the copies, as a multiple of all nodes.
-constexpr int64_t kMostCopies = 4 * kDeepestControlFlow;
+constexpr int64_t kMostCopies = 4 * kMaxCallDepth;
 
 struct Conversion {
   Guards guards;

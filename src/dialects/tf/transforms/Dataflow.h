@@ -9,9 +9,6 @@ namespace tensmith::tf {
 using Ops = llvm::SmallVector<mlir::Operation*>;
 using Values = llvm::SmallVector<mlir::Value>;
 
-/// Conditionals and loops may nest this deep.
-inline constexpr int kDeepestControlFlow = 64;
-
 /// The ops under `root` that have this full name, inner ones first.
 Ops opsNamed(mlir::Operation* root, llvm::StringRef name);
 

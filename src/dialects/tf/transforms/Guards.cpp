@@ -1,5 +1,7 @@
 #include "dialects/tf/transforms/Guards.h"
 
+#include "support/Limits.h"
+
 namespace tensmith::tf {
 
 using mlir::Operation;
@@ -34,8 +36,8 @@ Guard Guard::operator&(const Guard& other) const {
 Guards::Guards(Operation* graph) {
   for (Operation& node : bodyOf(graph).without_terminator()) {
     Guard guard = guardFor(&node);
-    if (guard.choices().size() > kDeepestControlFlow)
-      failAt(&node, "conditionals nest deeper than {}", kDeepestControlFlow);
+    if (guard.choices().size() > kMaxCallDepth)
+      failAt(&node, "conditionals nest deeper than the limit of {}", kMaxCallDepth);
     guards_[&node] = std::move(guard);
     if (isSwitch(&node)) noteSwitch(&node);
   }

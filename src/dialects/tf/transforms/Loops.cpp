@@ -4,6 +4,7 @@
 //
 // until the LoopCond turns its Switch to an Exit. Other Enters bring in values that the loop only reads.
 #include "dialects/tf/transforms/Dataflow.h"
+#include "support/Limits.h"
 
 #include <deque>
 
@@ -50,7 +51,7 @@ std::deque<Frame> findFrames(Operation* graph) {
     const llvm::StringRef name = node.getAttrOfType<mlir::StringAttr>("frame_name");
     Frame*& child = children[{frame, name}];
     if (child == nullptr) child = &frames.emplace_back(Frame{frame, frame->depth + 1, name});
-    if (child->depth > kDeepestControlFlow) failAt(&node, "loops nest deeper than {}", kDeepestControlFlow);
+    if (child->depth > kMaxCallDepth) failAt(&node, "loops nest deeper than the limit of {}", kMaxCallDepth);
     child->enters.push_back(&node);
     frameOfResults[&node] = child;
   }
