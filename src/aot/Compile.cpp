@@ -3,6 +3,7 @@
 #include "aot/Forms.h"
 #include "aot/Linker.h"
 #include "aot/Tables.h"
+#include "aot/Weights.h"
 #include "dialects/hub/Types.h"
 #include "plan/Arena.h"
 #include "plan/Tiling.h"
@@ -46,12 +47,9 @@ public:
       addSlots(entry, variables, function);
     for (auto [entry, function] : llvm::zip(manifest_.entries, tables_.functions)) orderInputs(entry, function);
     manifest_.weightBytes = store_.bytes();
-    if (store_.bytes() > kMaxNearBytes)
-      fail("the weights take {} bytes, but an object can hold {}", store_.bytes(), kMaxNearBytes);
     addTables(object_, tables_, store_, platform_, manifest_);
     if (!options_.soname.empty()) addManifest(object_, manifest_);
-    Compilation result{object_.generate(), manifest_};
-    if (!options_.soname.empty()) result.binary = linkSharedLibrary(result.binary, options_.soname);
+    Compilation result{withWeights(object_.generate(), store_, platform_), manifest_};
     for (size_t index = 0; index < manifest_.variables.size(); ++index)
       if (!written_.contains(index)) result.readOnlyVariables.push_back(index);
     return result;
@@ -181,7 +179,10 @@ std::vector<std::vector<driver::Feed>> spread(llvm::ArrayRef<driver::Feed> feeds
 } // namespace
 
 Compilation compile(driver::Model& model, const CompileOptions& options) {
-  return ObjectBuilder(model, options).build();
+  // The builder's copy of the weights is gone before the linker makes its own.
+  Compilation result = ObjectBuilder(model, options).build();
+  if (!options.soname.empty()) result.binary = linkSharedLibrary(std::move(result.binary), options.soname);
+  return result;
 }
 
 std::vector<driver::Request> entriesFor(driver::Model& model, llvm::ArrayRef<std::string> signatures,

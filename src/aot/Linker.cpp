@@ -13,14 +13,14 @@ LLD_HAS_DRIVER(elf)
 
 namespace tensmith::aot {
 
-std::string linkSharedLibrary(llvm::StringRef object, llvm::StringRef soname) {
+std::string linkSharedLibrary(std::string object, llvm::StringRef soname) {
   llvm::SmallString<128> folder;
   if (const std::error_code error = llvm::sys::fs::createUniqueDirectory("tensmith", folder))
     fail("cannot make a temporary folder for the linker: {}", error.message());
   const llvm::scope_exit remove([&] { std::ignore = llvm::sys::fs::remove_directories(folder); });
   const std::string input = format("{}/model.o", folder), output = format("{}/model.so", folder);
   const std::string name = format("--soname={}", soname);
-  writeFile(input, object);
+  writeFile(input, std::string(std::move(object)));
 
   // lld keeps its state in globals.
   static std::mutex linker;

@@ -8,6 +8,6 @@
 namespace tensmith::aot {
 
 /// The object is ELF. What it needs of libc and libm is left for the program that loads it.
-std::string linkSharedLibrary(llvm::StringRef object, llvm::StringRef soname);
+std::string linkSharedLibrary(std::string object, llvm::StringRef soname);
 
 } // namespace tensmith::aot

@@ -1,5 +1,7 @@
 #include "aot/Tables.h"
 
+#include "aot/Weights.h"
+
 #include <llvm/IR/Constants.h>
 #include <llvm/IR/Module.h>
 
@@ -14,8 +16,7 @@ public:
       : module_(module), context_(module.getContext()), platform_(platform) {}
 
   void write(const Tables& tables, const plan::WeightStore& weights, const driver::Manifest& manifest) {
-    llvm::GlobalVariable* data =
-        global(llvm::ConstantDataArray::getString(context_, weights.content(), false), "weights");
+    llvm::GlobalVariable* data = declareWeights(module_, weights, platform_);
     data->setAlignment(llvm::Align(manifest.alignment));
     Constant* levels = list(platform_.levels, [&](const Platform::Level& level) {
       return list(level.required,

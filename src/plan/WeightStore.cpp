@@ -1,5 +1,7 @@
 #include "plan/WeightStore.h"
 
+#include "support/Memory.h"
+
 #include <llvm/Support/xxhash.h>
 
 namespace tensmith::plan {
@@ -16,10 +18,12 @@ int64_t WeightStore::place(const Tensor& content) {
   return std::exchange(bytes_, bytes_ + roundUp(content.byteSize(), alignment_));
 }
 
-std::string WeightStore::content() const {
-  std::string all(bytes_, '\0');
+std::string WeightStore::content(llvm::StringRef prefix) const {
+  requireMemory(bytes_, "packed weights");
+  std::string all(prefix.size() + bytes_, '\0');
+  llvm::copy(prefix, all.begin());
   for (const auto& [offset, piece] : llvm::make_second_range(pieces_))
-    std::memcpy(all.data() + offset, piece.data(), piece.byteSize());
+    std::memcpy(all.data() + prefix.size() + offset, piece.data(), piece.byteSize());
   return all;
 }
 

@@ -27,7 +27,8 @@ public:
   /// The offset of these bytes, which are added unless they are there already.
   int64_t place(const Tensor& content);
   int64_t bytes() const { return bytes_; }
-  std::string content() const;
+  /// `prefix`, followed by all the bytes.
+  std::string content(llvm::StringRef prefix = "") const;
 
   /// Later plans make the choices of the first one that has met the same weights, so that they pack them alike.
   std::optional<Layout> earlierLayout(llvm::StringRef key) const;
