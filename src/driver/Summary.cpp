@@ -18,10 +18,10 @@ std::optional<int64_t> integerOf(mlir::Value value) {
 }
 
 /// The runs of `for (i = first; i < limit; i += step)` with constant bounds, where `condition` is its test.
-std::optional<int64_t> tripCount(hub::WhileOp loop, mlir::Value condition) {
-  if (hub::MapOp both = passes::mapOf(condition, hub::Fn::And)) {
-    const std::optional<int64_t> first = tripCount(loop, both.getOperand(0));
-    const std::optional<int64_t> second = tripCount(loop, both.getOperand(1));
+std::optional<int64_t> tripCount(hub::WhileOp loop, mlir::Value condition, int depth = 8) {
+  if (hub::MapOp both = passes::mapOf(condition, hub::Fn::And); both && depth > 0) {
+    const std::optional<int64_t> first = tripCount(loop, both.getOperand(0), depth - 1);
+    const std::optional<int64_t> second = tripCount(loop, both.getOperand(1), depth - 1);
     return first && second ? std::optional(std::min(*first, *second)) : std::nullopt;
   }
   hub::MapOp less = passes::mapOf(condition, hub::Fn::Less);

@@ -5,6 +5,7 @@
 #include "emit/Program.h"
 
 #include "emit/Arithmetic.h"
+#include "emit/Dispatch.h"
 #include "emit/Integers.h"
 #include "emit/Kernels.h"
 #include "runtime/Abi.h"
@@ -19,6 +20,8 @@ using plan::Step;
 using Region = plan::Buffer::Region;
 
 constexpr int64_t kWeightsSlot = 0, kArenaSlot = 1, kFirstArgumentSlot = 2;
+/// LLVM's time on one function grows faster than its length, so a longer plan is a loop over a table of its steps.
+constexpr size_t kMostStraightSteps = 2048;
 
 std::string symbolOf(const plan::Plan& plan, int kernel) {
   return format("k{}_{}", kernel, plan::nameOf(plan.kernels[kernel]));
@@ -79,7 +82,7 @@ private:
 class Caller {
 public:
   Caller(Code& code, const plan::Plan& plan, const Pointer& slots, const Pointer& table, int64_t position = 0)
-      : code_(code), plan_(plan), words_(code.stack(code.word, 3)), position_(position) {
+      : code_(code), plan_(plan), words_(code.stack(code.word, kTaskWord + 1)), position_(position) {
     words_.storeAddress(slots);
     (words_ + 1).storeAddress(table);
   }
@@ -89,6 +92,13 @@ public:
   /// The argument for the next step.
   mlir::Value argument() const {
     (words_ + 2).store(code_.integer(code_.word, position_));
+    return words_.address();
+  }
+
+  /// The argument of a dispatcher, for a step that is known only at run time.
+  mlir::Value argument(const Value& position, const Value& task) const {
+    (words_ + 2).store(position);
+    (words_ + kTaskWord).store(task);
     return words_.address();
   }
 
@@ -126,6 +136,25 @@ int64_t emitFork(Code& code, const plan::Plan& plan, llvm::ArrayRef<Step> steps,
   return branches;
 }
 
+/// What the loop over a long plan does in one turn. Each member is a word of its table.
+struct Row {
+  enum Kind : uint8_t { Call, Share, Jump, JumpUnless };
+
+  int64_t kind;
+  int64_t task = 0, position = 0, items = 0;
+  /// Its number in a profile, and the faults before its own; negative if it has none.
+  int64_t number = 0, faults = -1;
+  /// Where the word for a fault lies, or the condition.
+  int64_t slot = 0, offset = 0;
+  int64_t target = 0;
+};
+
+/// The first step, with all up to the Join if it is a Fork.
+llvm::ArrayRef<Step> firstOf(llvm::ArrayRef<Step> steps) {
+  if (steps.front().kind != Step::Kind::Fork) return steps.take_front();
+  return steps.take_front(steps.take_until([](const Step& step) { return step.kind == Step::Kind::Join; }).size() + 1);
+}
+
 class Entry {
 public:
   Entry(Module& module, const plan::Plan& plan, const Target& target, bool profile)
@@ -142,22 +171,16 @@ public:
     for (const Step& step : plan_.steps)
       for (const plan::Address& address : step.addresses) entries.append({slotOf(address), offsetOf(address)});
     Caller caller(code_, plan_, slots_, code_.table(entries) + 1);
+    const bool isLong = plan_.steps.size() > kMostStraightSteps && !plan_.kernels.empty();
+    for (int kernel = 0; isLong && kernel < std::ssize(plan_.kernels); ++kernel)
+      tasks_.push_back(symbolOf(plan_, kernel));
     for (llvm::ArrayRef<Step> steps = plan_.steps; !steps.empty();) {
-      llvm::ArrayRef<Step> done = steps.take_front();
-      if (steps.front().kind == Step::Kind::Call) {
-        call(steps.front(), caller);
-      } else if (steps.front().kind == Step::Kind::Fork) {
-        const auto inside =
-            steps.drop_front().take_until([](const Step& step) { return step.kind == Step::Kind::Join; });
-        fork(inside, caller);
-        done = steps.take_front(inside.size() + 2);
-      } else {
-        bracket(steps.front());
-      }
-      for (const Step& step : done) caller.pass(step);
-      steps = steps.drop_front(done.size());
+      const llvm::ArrayRef<Step> next = firstOf(steps);
+      isLong ? addRow(next, caller) : addCode(next, caller);
+      for (const Step& step : next) caller.pass(step);
+      steps = steps.drop_front(next.size());
     }
-    leave(code_.integer(DType::I32, 0));
+    leave(isLong ? runRows(caller) : code_.integer(DType::I32, 0));
   }
 
 private:
@@ -191,33 +214,41 @@ private:
     code_.leave(status);
   }
 
-  void share(const std::string& task, int64_t items, const Caller& caller) {
+  void share(const std::string& task, mlir::Value argument, const Value& items) {
     code_.call(field(offsetof(runtime::Frame, parallelFor)),
-               {field(offsetof(runtime::Frame, pool)).address(), code_.function(task).address(), caller.argument(),
-                code_.integer(code_.word, items).ir});
+               {field(offsetof(runtime::Frame, pool)).address(), code_.function(task).address(), argument, items.ir});
   }
 
-  void noteDone() {
+  void noteDone(const Index& number) {
     if (profile_)
       code_.call(field(offsetof(runtime::Frame, kernelDone)),
-                 {field(offsetof(runtime::Frame, profiler)).address(), code_.integer(code_.word, calls_).ir});
-    ++calls_;
+                 {field(offsetof(runtime::Frame, profiler)).address(), code_.valueOf(number).ir});
   }
 
-  void fork(llvm::ArrayRef<Step> steps, const Caller& caller) {
+  /// The task for the steps from a Fork to its Join, and the number of its items.
+  std::pair<std::string, int64_t> taskFor(llvm::ArrayRef<Step> steps, const Caller& caller) {
     const std::string name = format("fork{}", calls_);
     Code task(*module_.ir, code_.target, name, "pii", false);
-    share(name, emitFork(task, plan_, steps, caller.position()), caller);
-    noteDone();
+    return {name, emitFork(task, plan_, steps.drop_front().drop_back(), caller.position())};
+  }
+
+  //===--- Steps as code ---===//
+
+  void addCode(llvm::ArrayRef<Step> steps, const Caller& caller) {
+    if (steps.front().kind == Step::Kind::Call) return call(steps.front(), caller);
+    if (steps.front().kind != Step::Kind::Fork) return bracket(steps.front());
+    const auto [task, items] = taskFor(steps, caller);
+    share(task, caller.argument(), code_.valueOf(items));
+    noteDone(calls_++);
   }
 
   void call(const Step& step, const Caller& caller) {
     if (!step.faults.empty()) pointerTo(step.faultWord, DType::I32).store(code_.integer(DType::I32, 0));
     if (step.parallel)
-      share(symbolOf(plan_, step.kernel), plan_.kernels[step.kernel].items, caller);
+      share(symbolOf(plan_, step.kernel), caller.argument(), code_.valueOf(plan_.kernels[step.kernel].items));
     else
       caller.call(step);
-    noteDone();
+    noteDone(calls_++);
     if (step.faults.empty()) return;
     const Value fault = pointerTo(step.faultWord, DType::I32).load();
     mlir::Block* failed = code_.newBlock();
@@ -253,6 +284,88 @@ private:
     code_.forget();
   }
 
+  //===--- Steps as rows of a table ---===//
+
+  void addRow(llvm::ArrayRef<Step> steps, const Caller& caller) {
+    const Step& step = steps.front();
+    if (step.kind == Step::Kind::Fork) {
+      const auto [task, items] = taskFor(steps, caller);
+      rows_.push_back({Row::Share, std::ssize(tasks_), caller.position(), items, calls_++});
+      return tasks_.push_back(task);
+    }
+    if (step.kind != Step::Kind::Call) return addJump(step);
+    const Row::Kind kind = step.parallel ? Row::Share : Row::Call;
+    rows_.push_back({kind, step.kernel, caller.position(), plan_.kernels[step.kernel].items, calls_++});
+    if (step.faults.empty()) return;
+    rows_.back().faults = std::exchange(faults_, faults_ + std::ssize(step.faults));
+    rows_.back().slot = slotOf(step.faultWord);
+    rows_.back().offset = offsetOf(step.faultWord);
+  }
+
+  /// `openRows_` holds the start of each open loop, and the jumps whose targets are still to come.
+  void addJump(const Step& step) {
+    const int64_t here = std::ssize(rows_);
+    switch (step.kind) {
+    case Step::Kind::Loop: return openRows_.push_back(here);
+    case Step::Kind::While:
+    case Step::Kind::If:
+      rows_.push_back(
+          {.kind = Row::JumpUnless, .slot = slotOf(step.addresses[0]), .offset = offsetOf(step.addresses[0])});
+      return openRows_.push_back(here);
+    case Step::Kind::Repeat:
+      rows_[openRows_.pop_back_val()].target = here + 1;
+      return rows_.push_back({.kind = Row::Jump, .target = openRows_.pop_back_val()});
+    case Step::Kind::Else:
+      rows_[std::exchange(openRows_.back(), here)].target = here + 1;
+      return rows_.push_back({Row::Jump});
+    default: rows_[openRows_.pop_back_val()].target = here;
+    }
+  }
+
+  /// Returns the status.
+  Value runRows(const Caller& caller) {
+    constexpr int64_t kWords = sizeof(Row) / sizeof(int64_t);
+    const std::string dispatcher = emitDispatcher(module_, code_.target, tasks_);
+    const Pointer table = code_.table({reinterpret_cast<const int64_t*>(rows_.data()), rows_.size() * kWords});
+    const Pointer next = code_.stack(code_.word, 1), status = code_.stack(DType::I32, 1);
+    const Value zero = code_.valueOf(0), end = code_.valueOf(std::ssize(rows_));
+    next.store(zero);
+    status.store(code_.integer(DType::I32, 0));
+    mlir::Block *turn = code_.newBlock(), *done = code_.newBlock();
+    code_.jump(turn);
+    code_.enter(turn);
+
+    const Index index = next.load();
+    next.store(code_.valueOf(index + 1));
+    const auto member = [&](size_t offset) { return (table + index * kWords + offset / sizeof(int64_t)).load(); };
+    const auto place = [&] { return (slots_ + member(offsetof(Row, slot))).follow() + member(offsetof(Row, offset)); };
+    const Value kind = member(offsetof(Row, kind));
+    const auto call = [&] {
+      const Value faults = member(offsetof(Row, faults)), items = member(offsetof(Row, items));
+      code_.branch(less(-1, faults), [&] { place().as(DType::I32).store(code_.integer(DType::I32, 0)); });
+      const mlir::Value argument = caller.argument(member(offsetof(Row, position)), member(offsetof(Row, task)));
+      code_.branch(
+          equal(kind, Row::Share), [&] { share(dispatcher, argument, items); },
+          [&] { code_.call(dispatcher, {argument, zero.ir, items.ir}); });
+      noteDone(member(offsetof(Row, number)));
+      code_.branch(less(-1, faults), [&] {
+        const Value fault = place().as(DType::I32).load();
+        code_.branch(less(0, fault), [&] {
+          status.store(add(fault, code_.convert(faults, DType::I32)));
+          next.store(end);
+        });
+      });
+    };
+    const auto jump = [&] { next.store(member(offsetof(Row, target))); };
+    code_.branch(less(kind, Row::Jump), call, [&] {
+      code_.branch(equal(kind, Row::Jump), jump, [&] { code_.branch(equal(place().load(), 0), jump); });
+    });
+
+    code_.jump(less(next.load(), end), turn, done);
+    code_.enter(done);
+    return status.load();
+  }
+
   Module& module_;
   const plan::Plan& plan_;
   bool profile_;
@@ -261,6 +374,10 @@ private:
   FlushedDenormals denormals_;
   Pointer slots_;
   llvm::SmallVector<mlir::Block*> open_;
+  std::vector<Row> rows_;
+  Shape openRows_;
+  /// The functions that rows name by their positions here.
+  std::vector<std::string> tasks_;
   int64_t calls_ = 0, faults_ = 0;
 };
 

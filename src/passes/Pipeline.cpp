@@ -11,6 +11,7 @@
 
 #include <mlir/IR/Diagnostics.h>
 
+#include <bit>
 #include <cstdlib>
 
 namespace tensmith::passes {
@@ -92,6 +93,45 @@ constexpr Pass kPipeline[] = {
     kClean,
 };
 
+/// Changes with any edit of the module but one of locations. It is of addresses, so it says nothing of another module.
+llvm::hash_code fingerprintOf(mlir::ModuleOp module) {
+  uint64_t sum = 0;
+  const auto mix = [&](uint64_t word) { sum = std::rotl((sum ^ word) * 0x9e3779b97f4a7c15, 29); };
+  const auto note = [&](const void* address) { mix(reinterpret_cast<uintptr_t>(address)); };
+  module.walk([&](mlir::Operation* op) {
+    note(op);
+    note(op->getBlock());
+    note(op->getName().getAsOpaquePointer());
+    note(op->getRawDictionaryAttrs().getAsOpaquePointer());
+    mix(op->hashProperties());
+    for (const mlir::Value operand : op->getOperands()) note(operand.getAsOpaquePointer());
+    for (const mlir::Type type : op->getResultTypes()) note(type.getAsOpaquePointer());
+    for (mlir::Region& region : op->getRegions())
+      for (const mlir::Type type : region.getArgumentTypes()) note(type.getAsOpaquePointer());
+  });
+  return sum;
+}
+
+/// Most models leave most passes nothing to do, so the passes that tidy up after those need not run again.
+class Repeats {
+public:
+  /// Whether `pass` has run on the module as it is now, and so left it as it was. If not, it is taken to run.
+  bool areIdle(const Pass& pass, mlir::ModuleOp module) {
+    if (pass.run != kFold.run && pass.run != kClean.run && pass.run != kSimplify.run) {
+      now_.reset();
+      return false;
+    }
+    if (!now_) now_ = fingerprintOf(module);
+    if (before_[pass.name] == now_) return true;
+    before_[pass.name] = std::exchange(now_, std::nullopt);
+    return false;
+  }
+
+private:
+  std::optional<llvm::hash_code> now_;
+  llvm::StringMap<std::optional<llvm::hash_code>> before_;
+};
+
 void verifyAfter(const Pass& pass, mlir::ModuleOp module) {
   std::string message;
   const mlir::ScopedDiagnosticHandler handler(module.getContext(), [&](mlir::Diagnostic& diagnostic) {
@@ -142,10 +182,13 @@ void inferShapes(mlir::ModuleOp module) {
 void runPipeline(mlir::ModuleOp module, const Options& options, llvm::function_ref<bool(const Pass&)> includes) {
   const bool verifies = options.verify || std::getenv("TENSMITH_VERIFY") != nullptr;
   const hub::BlobScope temporaries(module.getContext());
+  Repeats repeats;
   for (auto [index, pass] : llvm::enumerate(kPipeline)) {
     if (!includes(pass) || (pass.role == Optimization && options.disabled.contains(pass.name.str()))) continue;
-    pass.run(module, options);
-    temporaries.releaseUnless(module);
+    if (!repeats.areIdle(pass, module)) {
+      pass.run(module, options);
+      temporaries.releaseUnless(module);
+    }
     if (!options.dumpFolder.empty())
       dump(module, format("{}/{}{}-{}.mlir", options.dumpFolder, index < 10 ? "0" : "", index, pass.name));
     if (verifies) verifyAfter(pass, module);

@@ -28,8 +28,8 @@ void setInputs(FuncOp entry, llvm::ArrayRef<Input> inputs) {
   }
 }
 
-/// The attributes of each argument or result, of which `count` are new.
-llvm::SmallVector<mlir::DictionaryAttr> extended(mlir::ArrayAttr attributes, size_t count) {
+/// The attributes of each of `count` arguments or results.
+llvm::SmallVector<mlir::DictionaryAttr> attributesOf(mlir::ArrayAttr attributes, size_t count) {
   llvm::SmallVector<mlir::DictionaryAttr> all;
   if (attributes) llvm::append_range(all, attributes.getAsRange<mlir::DictionaryAttr>());
   all.resize(count);
@@ -65,17 +65,17 @@ std::vector<size_t> carryState(mlir::ModuleOp module, FuncOp entry, llvm::ArrayR
 /// Names the last `carried.size()` arguments and results, and pairs them.
 void declareState(FuncOp entry, llvm::ArrayRef<size_t> carried, llvm::ArrayRef<Variable> state) {
   mlir::Builder builder(entry.getContext());
-  const size_t firstArgument = entry.getNumArguments();
-  const size_t firstResult = entry.getNumResults();
-  updateSignature(entry);
-  entry.setAllArgAttrs(extended(entry.getArgAttrsAttr(), entry.getNumArguments()));
-  entry.setAllResultAttrs(extended(entry.getResAttrsAttr(), entry.getNumResults()));
-  for (auto [i, position] : llvm::enumerate(carried)) {
-    const mlir::ArrayAttr names = builder.getStrArrayAttr({state[position].name});
-    entry.setArgAttr(firstArgument + i, hub::kNamesAttribute, names);
-    entry.setArgAttr(firstArgument + i, hub::kCarriedAttribute, builder.getI64IntegerAttr(firstResult + i));
-    entry.setResultAttr(firstResult + i, hub::kNamesAttribute, names);
+  auto arguments = attributesOf(entry.getArgAttrsAttr(), entry.getNumArguments());
+  auto results = attributesOf(entry.getResAttrsAttr(), entry.getNumResults());
+  for (const size_t position : carried) {
+    const mlir::NamedAttribute names(hub::kNamesAttribute, builder.getStrArrayAttr({state[position].name}));
+    arguments.push_back(
+        builder.getDictionaryAttr({names, {hub::kCarriedAttribute, builder.getI64IntegerAttr(std::ssize(results))}}));
+    results.push_back(builder.getDictionaryAttr(names));
   }
+  updateSignature(entry);
+  entry.setAllArgAttrs(arguments);
+  entry.setAllResultAttrs(results);
 }
 
 } // namespace

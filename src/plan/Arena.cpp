@@ -50,13 +50,17 @@ std::vector<Lifetime> lifetimesOf(const Plan& plan) {
   return lifetimes;
 }
 
-/// For each of `buffers`, those whose lifetimes overlap its own.
-std::vector<std::vector<int>> conflictsAmong(std::vector<int> buffers, const std::vector<Lifetime>& lifetimes) {
-  std::ranges::sort(buffers, {}, [&](int buffer) { return std::pair(lifetimes[buffer].first, buffer); });
-  std::vector<std::vector<int>> conflicts(lifetimes.size());
+using Conflicts = std::vector<std::vector<int>>;
+
+/// For each of `buffers`, which are in the order of their first steps, those whose lifetimes overlap its own. Nothing
+/// if so many are alive at once that the lists would grow with the square of their number.
+std::optional<Conflicts> conflictsAmong(llvm::ArrayRef<int> buffers, const std::vector<Lifetime>& lifetimes) {
+  int64_t allowance = 1'000'000 + 16 * std::ssize(buffers);
+  Conflicts conflicts(lifetimes.size());
   std::vector<int> live;
   for (const int buffer : buffers) {
     std::erase_if(live, [&](int other) { return lifetimes[other].last < lifetimes[buffer].first; });
+    if ((allowance -= std::ssize(live)) < 0) return std::nullopt;
     for (const int other : live) conflicts[other].push_back(buffer);
     conflicts[buffer] = live;
     live.push_back(buffer);
@@ -77,6 +81,64 @@ int64_t lowestGap(const Plan& plan, llvm::ArrayRef<int> others, int64_t bytes, c
     offset = std::max(offset, end);
   }
   return offset;
+}
+
+/// The free parts of an arena without an end.
+class Gaps {
+public:
+  Gaps() { add(0, INT64_MAX); }
+
+  /// From the smallest gap that is large enough.
+  int64_t take(int64_t bytes) {
+    const auto [size, offset] = *bySize_.lower_bound({bytes, 0});
+    remove(offset);
+    add(offset + bytes, size - bytes);
+    return offset;
+  }
+
+  void giveBack(int64_t offset, int64_t bytes) {
+    if (byOffset_.contains(offset + bytes)) bytes += remove(offset + bytes);
+    if (const auto next = byOffset_.lower_bound(offset); next != byOffset_.begin())
+      if (const auto [before, size] = *std::prev(next); before + size == offset) {
+        bytes += remove(before);
+        offset = before;
+      }
+    add(offset, bytes);
+  }
+
+private:
+  void add(int64_t offset, int64_t bytes) {
+    if (bytes == 0) return;
+    byOffset_[offset] = bytes;
+    bySize_.emplace(bytes, offset);
+  }
+
+  int64_t remove(int64_t offset) {
+    const int64_t bytes = byOffset_.extract(offset).mapped();
+    bySize_.erase({bytes, offset});
+    return bytes;
+  }
+
+  std::map<int64_t, int64_t> byOffset_;
+  std::set<std::pair<int64_t, int64_t>> bySize_;
+};
+
+/// Places `buffers`, which are in the order of their first steps, as an allocator would during a run.
+void placeAsTheyCome(Plan& plan, llvm::ArrayRef<int> buffers, const std::vector<Lifetime>& lifetimes,
+                     const Target& target) {
+  Gaps gaps;
+  std::multimap<int64_t, const Buffer*> byLastStep;
+  for (const int index : buffers) {
+    while (!byLastStep.empty() && byLastStep.begin()->first < lifetimes[index].first) {
+      const Buffer* dead = byLastStep.extract(byLastStep.begin()).mapped();
+      gaps.giveBack(dead->place, footprint(*dead, target));
+    }
+    Buffer& buffer = plan.buffers[index];
+    const int64_t bytes = footprint(buffer, target);
+    buffer.place = bytes > 0 ? gaps.take(bytes) : 0;
+    if (bytes > 0) byLastStep.emplace(lifetimes[index].last, &buffer);
+    plan.arenaBytes = std::max(plan.arenaBytes, buffer.place + bytes);
+  }
 }
 
 } // namespace
@@ -103,12 +165,15 @@ void placeScratch(Plan& plan, const Settings& settings) {
   std::vector<int> order;
   for (const auto& [index, buffer] : llvm::enumerate(plan.buffers))
     if (buffer.region == Buffer::Region::Arena && lifetimes[index].first >= 0) order.push_back(static_cast<int>(index));
-  const std::vector<std::vector<int>> conflicts = conflictsAmong(order, lifetimes);
+  std::ranges::sort(order, {}, [&](int buffer) { return std::pair(lifetimes[buffer].first, buffer); });
+  const std::optional<Conflicts> conflicts = reuse ? conflictsAmong(order, lifetimes) : std::nullopt;
+  if (reuse && !conflicts) return placeAsTheyCome(plan, order, lifetimes, target);
   // The largest go first, and small ones fill the gaps between them.
   std::ranges::sort(order, {}, [&](int buffer) { return std::pair(-plan.buffers[buffer].bytes, buffer); });
   for (const int index : order) {
     Buffer& buffer = plan.buffers[index];
-    buffer.place = reuse ? lowestGap(plan, conflicts[index], footprint(buffer, target), target) : plan.arenaBytes;
+    buffer.place =
+        conflicts ? lowestGap(plan, (*conflicts)[index], footprint(buffer, target), target) : plan.arenaBytes;
     plan.arenaBytes = std::max(plan.arenaBytes, buffer.place + footprint(buffer, target));
   }
 }

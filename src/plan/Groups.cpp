@@ -31,12 +31,6 @@ bool isElementwise(mlir::OpOperand& use) {
 
 bool isView(mlir::Operation* op) { return mlir::isa<ReshapeOp, BitcastOp, TransposeOp, BroadcastOp, SliceOp>(op); }
 
-mlir::Value rootOf(mlir::Value value) {
-  while (value.getDefiningOp() != nullptr && isView(value.getDefiningOp()))
-    value = value.getDefiningOp()->getOperand(0);
-  return value;
-}
-
 bool isByteLookup(mlir::Operation* op) {
   auto lookup = mlir::dyn_cast<LookupOp>(op);
   return lookup && sizeOf(dtypeOf(lookup.getInput())) == 1 && sizeOf(dtypeOf(lookup.getTable())) == 1 &&
@@ -63,6 +57,16 @@ Grouping::Grouping(mlir::Block& block, const Settings& settings) : fuses_(settin
   for (auto [index, group] : llvm::enumerate(groups_))
     for (mlir::Operation* op : group.ops()) noteReads(op, static_cast<int>(index));
   noteReads(block.getTerminator(), static_cast<int>(groups_.size()));
+}
+
+mlir::Value Grouping::rootOf(mlir::Value value) const {
+  llvm::SmallVector<mlir::Value> views;
+  while (value.getDefiningOp() != nullptr && isView(value.getDefiningOp())) {
+    views.push_back(value);
+    value = roots_.lookup_or(value, value.getDefiningOp()->getOperand(0));
+  }
+  for (const mlir::Value view : views) roots_[view] = value;
+  return value;
 }
 
 bool Grouping::isStored(mlir::Value value) const {

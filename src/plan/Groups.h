@@ -10,8 +10,6 @@ namespace tensmith::plan {
 
 /// Whether the op only names its first operand's elements in another way.
 bool isView(mlir::Operation* op);
-/// The value whose memory `value` is a view of.
-mlir::Value rootOf(mlir::Value value);
 /// Whether the op looks 8-bit values up in a constant table of 8-bit values, which byte shuffles can do.
 bool isByteLookup(mlir::Operation* op);
 
@@ -33,6 +31,8 @@ public:
   llvm::ArrayRef<Group> groups() const { return groups_; }
   /// Whether anything but the other pointwise ops of its own loop reads the value.
   bool isStored(mlir::Value value) const;
+  /// The value whose memory `value` is a view of.
+  mlir::Value rootOf(mlir::Value value) const;
   /// The last group that reads the memory of `value`: their count for the terminator, and -1 for none.
   int lastReader(mlir::Value value) const { return lastReaders_.lookup_or(rootOf(value), -1); }
 
@@ -53,6 +53,8 @@ private:
   /// The pointwise ops that run wherever their one user does, and the sizes of their trees.
   llvm::DenseMap<mlir::Operation*, int> waiting_;
   llvm::DenseMap<mlir::Value, int> lastReaders_;
+  /// Those of the views that have been asked about, so that a chain is followed once.
+  mutable llvm::DenseMap<mlir::Value, mlir::Value> roots_;
 };
 
 } // namespace tensmith::plan

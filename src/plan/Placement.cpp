@@ -86,8 +86,17 @@ View Placement::viewOf(mlir::Value value) {
   if (const auto known = views_.find(value); known != views_.end()) return known->second;
   if (value.getParentBlock() != &block_) return outer_->viewOf(value);
   if (elementCount(shapeOf(value)) == 0) return schedule_.scratch(dtypeOf(value), shapeOf(value));
-  const View view = isConstant(value) ? schedule_.constant(constantOf(value)) : resolveView(value.getDefiningOp());
-  return views_[value] = view;
+  if (isConstant(value)) return views_[value] = schedule_.constant(constantOf(value));
+  // A chain of views may be of any length, so it is resolved from its start.
+  llvm::SmallVector<mlir::Value> chain;
+  for (mlir::Value link = value; !views_.contains(link) && link.getParentBlock() == &block_ && !isConstant(link);
+       link = link.getDefiningOp()->getOperand(0))
+    chain.push_back(link);
+  for (const mlir::Value link : llvm::reverse(chain)) {
+    const View view = resolveView(link.getDefiningOp());
+    views_[link] = view;
+  }
+  return views_[value];
 }
 
 View Placement::resolveView(mlir::Operation* op) {
@@ -126,7 +135,7 @@ bool Placement::isOnlyReader(mlir::OpOperand& source) {
   bool alone = true;
   source.getOwner()->walk([&](mlir::Operation* op) {
     for (mlir::OpOperand& use : op->getOpOperands())
-      if (&use != &source && (sharesBuffer(use.get()) || sharesBuffer(rootOf(use.get())))) alone = false;
+      if (&use != &source && (sharesBuffer(use.get()) || sharesBuffer(grouping_.rootOf(use.get())))) alone = false;
   });
   return alone;
 }

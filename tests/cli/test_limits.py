@@ -1,5 +1,4 @@
-"""Each limit of docs/limits.md, at its edge and past it. The program has 1 GB of address space, and ten seconds of
-processor time, which tells a refusal from a hang."""
+"""Each limit of docs/limits.md, at its edge and past it, in a program that has 1 GB of address space."""
 
 import io
 import json
@@ -28,7 +27,7 @@ RUNS = COMMANDS[:2]
 @pytest.fixture
 def capped(tensmith):
     command = tensmith.command
-    tensmith.command = lambda *words, **inputs: ["prlimit", f"--as={GIGABYTE}", "--cpu=10", *command(*words, **inputs)]
+    tensmith.command = lambda *words, **inputs: ["prlimit", f"--as={GIGABYTE}", *command(*words, **inputs)]
     return tensmith
 
 

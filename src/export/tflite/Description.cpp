@@ -74,10 +74,17 @@ public:
   /// Of the tensors that come from one source node, the last has its name.
   void nameTheRest() {
     for (const bool constants : {false, true})
-      for (Operation& op : llvm::reverse(function_.front()))
-        if (mlir::isa<tfl::ConstantOp>(op) == constants && !mlir::isa<tfl::AbsentOp>(op))
-          for (const Value result : op.getResults()) describe(result, lastNodeName(op.getLoc()), tfl::sourceName(&op));
-    for (const Value argument : function_.getArguments()) describe(argument, "", "input");
+      for (Operation& op : llvm::reverse(function_.front())) {
+        if (mlir::isa<tfl::ConstantOp>(op) != constants || mlir::isa<tfl::AbsentOp>(op) || op.getNumResults() == 0)
+          continue;
+        op.setAttr(tfl::kTensorsAttribute,
+                   builder_.getArrayAttr(llvm::map_to_vector(op.getResults(), [&](Value result) {
+                     return describe(result, lastNodeName(op.getLoc()), tfl::sourceName(&op));
+                   })));
+      }
+    function_.setAllArgAttrs(llvm::map_to_vector(function_.getArguments(), [&](Value argument) {
+      return builder_.getDictionaryAttr({{tfl::kTensorAttribute, describe(argument, "", "input")}});
+    }));
   }
 
 private:
@@ -90,23 +97,31 @@ private:
               : nullptr;
       if (!names || names.empty() || !llvm::all_of(names, llvm::IsaPred<mlir::StringAttr>))
         names = builder_.getStrArrayAttr({format("{}{}", prefix, position)});
-      tfl::setFact(tensor, "name", last_ ? names.getValue().back() : names[0]);
-      taken_[tfl::tensorName(tensor)] = 0;
+      const auto name = mlir::cast<mlir::StringAttr>(last_ ? names.getValue().back() : names[0]);
+      ofPorts_[tensor] = name;
+      taken_[name] = 0;
       entries.push_back(
           builder_.getDictionaryAttr({{"name", names[0]}, {"position", builder_.getI64IntegerAttr(position)}}));
     }
     return builder_.getArrayAttr(entries);
   }
 
-  void describe(Value tensor, llvm::StringRef node, llvm::StringRef kind) {
-    if (hub::hasRank(tensor)) tfl::setFact(tensor, "has_rank", builder_.getUnitAttr());
-    if (!tfl::tensorName(tensor).empty()) return;
+  /// The tensor's facts. They are set for all the results of an op at once, since they share one attribute.
+  mlir::Attribute describe(Value tensor, llvm::StringRef node, llvm::StringRef kind) {
+    mlir::NamedAttrList facts(tfl::factsOf(tensor));
+    if (hub::hasRank(tensor)) facts.set("has_rank", builder_.getUnitAttr());
+    const llvm::StringRef given = ofPorts_.lookup_or(tensor, tfl::tensorName(tensor));
+    facts.set("name", builder_.getStringAttr(given.empty() ? freshName(node, kind) : given.str()));
+    return facts.getDictionary(builder_.getContext());
+  }
+
+  std::string freshName(llvm::StringRef node, llvm::StringRef kind) {
     const std::string stem = node.empty()            ? kind.lower()
                              : taken_.contains(node) ? node.str() + ";" + kind.lower()
                                                      : node.str();
     std::string name = stem;
     while (!taken_.try_emplace(name, 0).second) name = format("{}_{}", stem, ++taken_[stem]);
-    tfl::setFact(tensor, "name", builder_.getStringAttr(name));
+    return name;
   }
 
   FuncOp function_;
@@ -114,6 +129,7 @@ private:
   bool last_;
   /// With the last number that was appended to each.
   llvm::StringMap<int> taken_;
+  llvm::DenseMap<Value, llvm::StringRef> ofPorts_;
 };
 
 } // namespace

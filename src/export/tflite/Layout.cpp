@@ -350,10 +350,11 @@ std::optional<Partition> partitionFrom(hub::SliceOp first) {
   return partition;
 }
 
-void replaceBySplit(Lowering& lowering, const Partition& partition) {
+/// `positions` orders the slices. A block would number all its ops again after each insertion.
+void replaceBySplit(Lowering& lowering, const Partition& partition,
+                    const llvm::DenseMap<mlir::Operation*, size_t>& positions) {
   const auto& [axis, parts, sizes] = partition;
-  lowering.moveTo(
-      *llvm::min_element(parts, [](mlir::Operation* a, mlir::Operation* b) { return a->isBeforeInBlock(b); }));
+  lowering.moveTo(std::ranges::min(parts, {}, [&](mlir::Operation* part) { return positions.at(part); }));
   const Value whole = hub::SliceOp(parts.front()).getInput();
   const int64_t count = std::ssize(parts);
   Shape item(hub::shapeOf(whole));
@@ -382,10 +383,14 @@ void replaceBySplit(Lowering& lowering, const Partition& partition) {
 } // namespace
 
 void joinSlices(Lowering& lowering, mlir::ModuleOp module) {
-  for (hub::SliceOp slice : passes::opsIn<hub::SliceOp>(module))
+  const std::vector<hub::SliceOp> slices = passes::opsIn<hub::SliceOp>(module);
+  llvm::DenseMap<mlir::Operation*, size_t> positions;
+  for (const hub::SliceOp slice : slices) positions.try_emplace(slice, positions.size());
+  for (hub::SliceOp slice : slices)
     if (!slice->use_empty() && slice->getParentOfType<hub::CompositeOp>() == nullptr && hub::hasRank(slice) &&
         hub::rankOf(slice) <= 4 && holds(slice, kF32 | kI32 | kQuantized))
-      if (const std::optional<Partition> partition = partitionFrom(slice)) replaceBySplit(lowering, *partition);
+      if (const std::optional<Partition> partition = partitionFrom(slice))
+        replaceBySplit(lowering, *partition, positions);
 }
 
 std::vector<Rule> layoutRules() {

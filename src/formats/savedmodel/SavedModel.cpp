@@ -97,11 +97,15 @@ FuncOp addSignature(const graphdef::Graph& graph, mlir::ModuleOp module, const S
   FuncOp function = graph.addEntry(module, signature.key, cut);
   mlir::Builder builder(module);
   function->setAttr(tf::kExportedNamesAttribute, builder.getStrArrayAttr({signature.key}));
-  for (auto [position, port] : llvm::enumerate(signature.inputs))
-    if (!port.key.empty()) function.setArgAttr(position, tf::kIndexPathAttribute, builder.getStrArrayAttr({port.key}));
-  for (auto [position, port] : llvm::enumerate(signature.outputs))
-    if (!port.key.empty())
-      function.setResultAttr(position, tf::kIndexPathAttribute, builder.getStrArrayAttr({port.key}));
+  const auto keyOf = [&](const Port& port) {
+    return port.key.empty()
+               ? mlir::DictionaryAttr()
+               : builder.getDictionaryAttr({{tf::kIndexPathAttribute, builder.getStrArrayAttr({port.key})}});
+  };
+  function.setAllArgAttrs(llvm::map_to_vector(signature.inputs, keyOf));
+  if (function.getNumResults() != signature.outputs.size())
+    fail("an output of the signature '{}' is a control, not a tensor", signature.key);
+  function.setAllResultAttrs(llvm::map_to_vector(signature.outputs, keyOf));
   return function;
 }
 

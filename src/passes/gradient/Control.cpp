@@ -140,15 +140,15 @@ private:
   }
 
   /// `decides` tells whether the condition is all that ends the loop.
-  std::optional<Size> boundBy(Value condition, bool decides) {
+  std::optional<Size> boundBy(Value condition, bool decides, int depth = 8) {
     auto map = withoutReshapes(withoutLabels(condition)).getDefiningOp<hub::MapOp>();
     if (!map || map.getNumOperands() != 2) return std::nullopt;
     const Value left = map.getOperand(0);
     const Value right = map.getOperand(1);
     const Fn fn = map.getFn();
-    if (fn == Fn::And) {
-      const std::optional<Size> first = boundBy(left, false);
-      const std::optional<Size> second = boundBy(right, false);
+    if (fn == Fn::And && depth > 0) {
+      const std::optional<Size> first = boundBy(left, false, depth - 1);
+      const std::optional<Size> second = boundBy(right, false, depth - 1);
       return first && second ? smaller(*first, *second) : first ? first : second;
     }
     if (!llvm::is_contained({Fn::Less, Fn::LessEqual, Fn::Greater, Fn::GreaterEqual}, fn)) return std::nullopt;

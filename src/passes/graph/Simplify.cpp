@@ -94,7 +94,10 @@ Value simpler(hub::SliceOp op, Builder& builder) {
   const Value input = op.getInput();
   if (*selection == wholeOf(input)) return input;
   if (auto pad = input.getDefiningOp<hub::PadOp>()) return cropOfPad(pad, *selection, builder);
-  if (auto concat = input.getDefiningOp<hub::ConcatOp>(); concat && hasStaticShapes(concat)) {
+  // Each slice looks through the pieces.
+  constexpr unsigned kMostSearched = 1024;
+  if (auto concat = input.getDefiningOp<hub::ConcatOp>();
+      concat && concat.getNumOperands() <= kMostSearched && hasStaticShapes(concat)) {
     const Value piece = pieceOf(concat, *selection);
     return piece ? take(builder, piece, *selection) : Value();
   }

@@ -72,8 +72,11 @@ Layout movable(Value value, mlir::Operation* reader) {
     return mlir::isa<MapOp>(user) ||
            (std::is_same_v<Layout, TransposeOp> && mlir::isa<TransposeOp, PadOp, SliceOp, ConcatOp, ReduceOp>(user));
   };
-  return layout && layout->getBlock() == reader->getBlock() && llvm::all_of(layout->getUsers(), letsPass) ? layout
-                                                                                                          : Layout();
+  // Each user asks about all the others.
+  constexpr unsigned kMostUsers = 256;
+  if (!layout || layout->getBlock() != reader->getBlock() || !llvm::hasNItemsOrLess(layout->getUsers(), kMostUsers))
+    return {};
+  return llvm::all_of(layout->getUsers(), letsPass) ? layout : Layout();
 }
 
 template <class Layout>

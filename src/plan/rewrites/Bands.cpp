@@ -169,13 +169,55 @@ class BandBuilder {
 public:
   BandBuilder(Builder& builder, const Chain& chain, Range images) : builder_(builder), chain_(chain), images_(images) {}
 
-  mlir::Value rowsOf(mlir::Value value, Range rows) {
-    if (!chain_.ops().contains(value.getDefiningOp())) return outsideRows(value, rows);
-    const int64_t done = made_[value].empty() ? 0 : made_[value].back().rows.end;
-    if (done < rows.end) {
-      const mlir::Value fresh = compute(value.getDefiningOp(), {done, rows.end});
-      made_[value].push_back({{done, rows.end}, fresh});
+  /// A chain may be of any length, so the requests that wait for their operands are a list.
+  mlir::Value rowsOf(mlir::Value wanted, Range wantedRows) {
+    for (std::vector<Request> waiting{{wanted, wantedRows}};;) {
+      const auto& [value, rows, operands] = waiting.back();
+      mlir::Operation* op = value.getDefiningOp();
+      const bool inside = chain_.ops().contains(op);
+      if (const Range fresh{rowsDone(value), rows.end}; inside && fresh.begin < fresh.end) {
+        if (operands.size() < (slidingWindow(op) ? 1 : op->getNumOperands())) {
+          waiting.push_back({op->getOperand(operands.size()), rowsRead(op, fresh)});
+          continue;
+        }
+        const mlir::Value band = compute(op, fresh, operands);
+        made_[value].push_back({fresh, band});
+      }
+      const mlir::Value result = inside ? joinBands(value, rows) : outsideRows(value, rows);
+      waiting.pop_back();
+      if (waiting.empty()) return result;
+      waiting.back().operands.push_back(result);
     }
+  }
+
+private:
+  struct Band {
+    Range rows;
+    mlir::Value value;
+  };
+
+  struct Request {
+    mlir::Value value;
+    Range rows;
+    /// The bands of its op's operands, as far as they are made.
+    llvm::SmallVector<mlir::Value, 3> operands;
+  };
+
+  int64_t rowsDone(mlir::Value value) { return made_[value].empty() ? 0 : made_[value].back().rows.end; }
+
+  /// What a window covers for these rows of its result, with its padding.
+  static Range rowsCovered(const WindowAxis& axis, Range rows) {
+    return {rows.begin * axis.stride - axis.before, (rows.end - 1) * axis.stride + axis.span() - axis.before};
+  }
+
+  static Range rowsRead(mlir::Operation* op, Range rows) {
+    const std::optional<hub::Window> window = slidingWindow(op);
+    if (!window) return rows;
+    const Range covered = rowsCovered(window->front(), rows);
+    return {std::max<int64_t>(covered.begin, 0), std::min(covered.end, window->front().input)};
+  }
+
+  mlir::Value joinBands(mlir::Value value, Range rows) {
     llvm::SmallVector<mlir::Value> pieces;
     for (const Band& band : llvm::reverse(made_[value])) {
       if (band.rows.end <= rows.begin) break;
@@ -186,12 +228,6 @@ public:
     }
     return pieces.size() == 1 ? pieces.front() : builder_.concat(pieces, kRowAxis);
   }
-
-private:
-  struct Band {
-    Range rows;
-    mlir::Value value;
-  };
 
   mlir::Value slice(mlir::Value value, int64_t axis, Range range) {
     return range.end - range.begin == shapeOf(value)[axis] ? value
@@ -205,21 +241,14 @@ private:
     return heightOf(value) > 1 ? slice(value, kRowAxis, rows) : value;
   }
 
-  mlir::Value compute(mlir::Operation* op, Range rows) {
-    llvm::SmallVector<mlir::Value, 3> operands(op->getOperands());
+  mlir::Value compute(mlir::Operation* op, Range rows, mlir::ValueRange operands) {
     Shape pads;
     if (const std::optional<hub::Window> window = slidingWindow(op)) {
-      const WindowAxis& axis = window->front();
-      const Range read{rows.begin * axis.stride - axis.before,
-                       (rows.end - 1) * axis.stride + axis.span() - axis.before};
-      operands[0] = rowsOf(operands[0], {std::max<int64_t>(read.begin, 0), std::min(read.end, axis.input)});
-      pads = {std::max<int64_t>(-read.begin, 0), std::max<int64_t>(read.end - axis.input, 0), window->back().before,
-              window->back().after};
-    } else {
-      for (mlir::Value& operand : operands) operand = rowsOf(operand, rows);
+      const Range covered = rowsCovered(window->front(), rows), read = rowsRead(op, rows);
+      pads = {read.begin - covered.begin, covered.end - read.end, window->back().before, window->back().after};
     }
     mlir::Operation* copy = builder_.ir.clone(*op);
-    copy->setOperands(operands);
+    copy->setOperands(0, operands.size(), operands);
     llvm::TypeSwitch<mlir::Operation*>(copy).Case<ConvOp, PoolOp>([&](auto windowed) {
       windowed.setPadding(Padding::Explicit);
       windowed.setPads(pads);

@@ -53,15 +53,16 @@ void clean(mlir::func::FuncOp function) {
   });
 }
 
-Tensor evaluateConstant(mlir::Value value) {
+/// Preparing weights takes a few ops.
+Tensor evaluateConstant(mlir::Value value, int depth = 8) {
   mlir::Operation* op = value.getDefiningOp();
   if (op == nullptr || isConstant(value)) return constantOf(value);
-  if (!mlir::isa<MapOp, ReshapeOp, TransposeOp, SliceOp, ConcatOp, BroadcastOp, BitcastOp>(op)) return {};
+  if (depth == 0 || !mlir::isa<MapOp, ReshapeOp, TransposeOp, SliceOp, ConcatOp, BroadcastOp, BitcastOp>(op)) return {};
   reference::Tensors operands;
   for (const mlir::Value operand : op->getOperands()) {
     // Only look through what prepares weights, never into the model's own arithmetic.
     if (operand.getDefiningOp() != nullptr && !isConstant(operand) && operand.getLoc() != value.getLoc()) return {};
-    if (!operands.emplace_back(evaluateConstant(operand))) return {};
+    if (!operands.emplace_back(evaluateConstant(operand, depth - 1))) return {};
   }
   return reference::evaluate(op, operands).front();
 }
