@@ -11,7 +11,7 @@ include(cmake/Flatbuffers.cmake)
 include(cmake/Protobuf.cmake)
 
 # Each layer depends only on those before it.
-foreach(layer support dialects formats reference import passes export target runtime plan emit codegen loader driver aot api)
+foreach(layer support dialects formats reference import passes export target runtime plan emit codegen loader driver aot cli api)
   if(EXISTS "${PROJECT_SOURCE_DIR}/src/${layer}/CMakeLists.txt")
     add_subdirectory(src/${layer})
   endif()

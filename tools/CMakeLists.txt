@@ -1,3 +1,2 @@
-add_subdirectory(tensmith)
 add_subdirectory(library)
 add_subdirectory(launcher)

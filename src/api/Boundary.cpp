@@ -1,7 +1,7 @@
 #include "api/Boundary.h"
 
-#include "Flags.h"
 #include "api/Isolation.h"
+#include "cli/Flags.h"
 #include "support/ErrorKinds.h"
 
 #include <filesystem>

@@ -1,10 +1,10 @@
 // Shows, converts and compiles a loaded model with the command line's own commands.
-#include "commands/Commands.h"
+#include "cli/commands/Commands.h"
 
-#include "Embedding.h"
 #include "api/Model.h"
 #include "api/Options.h"
 #include "api/Tensors.h"
+#include "cli/Embedding.h"
 
 namespace tensmith::api {
 namespace {

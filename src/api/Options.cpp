@@ -1,8 +1,8 @@
 #include "api/Options.h"
 
-#include "Arguments.h"
 #include "api/Isolation.h"
 #include "api/Tensors.h"
+#include "cli/Arguments.h"
 
 namespace tensmith::api {
 

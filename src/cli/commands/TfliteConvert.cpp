@@ -1,5 +1,5 @@
 // tensmith tflite_convert: the flags of TensorFlow's tool of that name, in both of its versions, as a conversion.
-#include "commands/Converting.h"
+#include "cli/commands/Converting.h"
 #include "export/Prepare.h"
 
 namespace tensmith::cli {

@@ -1,5 +1,5 @@
 // tensmith convert
-#include "commands/Converting.h"
+#include "cli/commands/Converting.h"
 #include "dialects/tfl/Versions.h"
 
 namespace tensmith::cli {

@@ -1,8 +1,8 @@
 // What the commands that convert a model share.
 #pragma once
 
-#include "commands/Commands.h"
-#include "commands/Quantizing.h"
+#include "cli/commands/Commands.h"
+#include "cli/commands/Quantizing.h"
 #include "driver/Convert.h"
 
 namespace tensmith::cli {

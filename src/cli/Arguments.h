@@ -1,7 +1,7 @@
 // The flags that several commands share.
 #pragma once
 
-#include "Flags.h"
+#include "cli/Flags.h"
 #include "driver/Options.h"
 
 namespace tensmith::cli {

@@ -1,6 +1,6 @@
 // tensmith compile
-#include "commands/Compiling.h"
-#include "commands/Quantizing.h"
+#include "cli/commands/Compiling.h"
+#include "cli/commands/Quantizing.h"
 #include "driver/Convert.h"
 #include "support/AtomicFile.h"
 

@@ -1,4 +1,4 @@
-#include "Flags.h"
+#include "cli/Flags.h"
 
 #include <CLI/App.hpp>
 #include <CLI/Config.hpp>

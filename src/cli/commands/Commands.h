@@ -1,8 +1,8 @@
 // The commands, and the files that they read and write. Each throws an Error for a bad model or bad data.
 #pragma once
 
-#include "Arguments.h"
-#include "commands/Report.h"
+#include "cli/Arguments.h"
+#include "cli/commands/Report.h"
 #include "driver/Samples.h"
 
 namespace tensmith::cli {

@@ -1,7 +1,7 @@
-#include "commands/Quantizing.h"
+#include "cli/commands/Quantizing.h"
 
-#include "Embedding.h"
-#include "commands/Commands.h"
+#include "cli/Embedding.h"
+#include "cli/commands/Commands.h"
 
 #include <llvm/Support/Process.h>
 

@@ -1,5 +1,5 @@
 // tensmith run
-#include "commands/Commands.h"
+#include "cli/commands/Commands.h"
 
 namespace tensmith::cli {
 namespace {

@@ -1,7 +1,7 @@
 // The flags and the report of quantisation, which `convert` and `compile` share.
 #pragma once
 
-#include "Flags.h"
+#include "cli/Flags.h"
 #include "driver/Quantize.h"
 
 namespace tensmith::cli {

@@ -1,5 +1,5 @@
 // The tensmith program. Whatever goes wrong becomes a line on stderr and an exit status.
-#include "commands/Commands.h"
+#include "cli/commands/Commands.h"
 #include "driver/Legalize.h"
 #include "passes/Opt.h"
 

@@ -1,5 +1,5 @@
 // tensmith grad
-#include "commands/Converting.h"
+#include "cli/commands/Converting.h"
 #include "passes/gradient/Gradient.h"
 
 namespace tensmith::cli {

@@ -1,5 +1,5 @@
 // tensmith show and tensmith ops
-#include "commands/Commands.h"
+#include "cli/commands/Commands.h"
 #include "driver/Summary.h"
 #include "import/Import.h"
 

@@ -1,6 +1,6 @@
-#include "commands/Report.h"
+#include "cli/commands/Report.h"
 
-#include "Embedding.h"
+#include "cli/Embedding.h"
 
 namespace tensmith::cli {
 

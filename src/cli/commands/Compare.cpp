@@ -1,5 +1,5 @@
 // tensmith compare
-#include "commands/Commands.h"
+#include "cli/commands/Commands.h"
 #include "driver/AddedErrors.h"
 
 namespace tensmith::cli {

@@ -1,5 +1,5 @@
 // tensmith bench
-#include "commands/Commands.h"
+#include "cli/commands/Commands.h"
 #include "driver/Timing.h"
 
 #include <iostream>

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "aot/Compile.h"
-#include "commands/Commands.h"
+#include "cli/commands/Commands.h"
 
 namespace tensmith::cli {
 

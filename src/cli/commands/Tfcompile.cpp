@@ -1,7 +1,7 @@
 // tensmith tfcompile, and tensmith saved_model_cli aot_compile_cpu
 #include "aot/Tfcompile.h"
 
-#include "commands/Compiling.h"
+#include "cli/commands/Compiling.h"
 #include "support/Text.h"
 
 #include <llvm/Support/Path.h>

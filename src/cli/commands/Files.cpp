@@ -1,6 +1,6 @@
 // From the flags that name inputs and outputs to tensors, and back.
-#include "Embedding.h"
-#include "commands/Commands.h"
+#include "cli/Embedding.h"
+#include "cli/commands/Commands.h"
 #include "support/AtomicFile.h"
 
 namespace tensmith::cli {

@@ -5,4 +5,3 @@ target_compile_options(tensmith-flags PRIVATE -O0)
 target_compile_definitions(tensmith-flags PRIVATE TENSMITH_VERSION="${PROJECT_VERSION}")
 
 tensmith_library(cli PCH hub SOURCES Main.cpp Arguments.cpp "commands/*.cpp" LINKS tensmith-flags tensmith-aot)
-target_include_directories(tensmith-cli PRIVATE .)
