@@ -1,18 +1,19 @@
-"""No function of hub.map errs by more than docs/functions.md says."""
+"""No function of hub.map errs by more than docs/accuracy.md says."""
 
 import re
 
 import pytest
 from accuracy import PROGRAM, ROUTES, measure
 
-PAGE = PROGRAM.parents[2] / "docs" / "functions.md"
+PAGE = PROGRAM.parents[2] / "docs" / "accuracy.md"
 # For what other samples, and another libm, may find.
 MARGIN = 1.25
 
 
 @pytest.mark.slow
 def test_errors_are_as_documented(request):
-    rows = re.findall(r"^\| `(\w+)` \|[^|]*\|(.*)\|$", PAGE.read_text(), re.MULTILINE)
+    table = PAGE.read_text().partition("| Function | Arguments |")[2].partition("\n\n")[0]
+    rows = re.findall(r"^\| `(\w+)` \|[^|]*\|(.*)\|$", table, re.MULTILINE)
     documented = {name: [float(cell) if cell.strip() else None for cell in cells.split("|")] for name, cells in rows}
     option = request.config.getoption
     measured = measure(1 << (20 if option("--full-sweep") else 13), option("--sweep-seed"))

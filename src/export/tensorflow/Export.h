@@ -1,4 +1,4 @@
-// From the hub to the tf dialect. See docs/legalize.md.
+// From the hub to the tf dialect. See docs/convert.md.
 #pragma once
 
 #include "export/Prepare.h"
