@@ -5,7 +5,8 @@ import os
 import subprocess
 import sys
 import tempfile
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Callable
+from concurrent.futures import ProcessPoolExecutor, ThreadPoolExecutor
 from dataclasses import dataclass
 from fnmatch import fnmatch
 from pathlib import Path
@@ -13,6 +14,7 @@ from pathlib import Path
 import numpy as np
 
 from bench import store
+from bench.cases import Array
 from bench.machine import processor
 from bench.report import MISSING, Section, figure
 
@@ -22,7 +24,7 @@ FACTOR = 10
 MOST_GROWTH = 25
 TOLERANCE = 1e-3
 COMMANDS = ("show", "run, reference", "run", "convert", "compile")
-FURTHER_COMMANDS = ("run, cached", "run the .tflite", "run the .so")
+FURTHER_COMMANDS = ("run, cached", "run the .so")
 
 
 @dataclass(frozen=True)
@@ -72,6 +74,16 @@ class Usage:
     megabytes: float
 
 
+def run_in_litert(model: Path, sample: Path) -> list[Array]:
+    from ai_edge_litert.interpreter import Interpreter, OpResolverType
+
+    interpreter = Interpreter(str(model), experimental_op_resolver_type=OpResolverType.BUILTIN_REF)
+    interpreter.allocate_tensors()
+    interpreter.set_tensor(interpreter.get_input_details()[0]["index"], np.load(sample))
+    interpreter.invoke()
+    return [interpreter.get_tensor(output["index"]) for output in interpreter.get_output_details()]
+
+
 class Trial:
     """The commands on one model, in a folder that takes what they write."""
 
@@ -95,11 +107,15 @@ class Trial:
     def run(self, model: Path, *flags: str) -> Usage:
         results = self.scratch / "results.npz"
         usage = self.call("run", model, f"--input=arg0={self.case}/input.npy", "--output-file", results, *flags)
-        with np.load(results) as found, np.load(self.case / "expected.npz") as expected:
-            for position, right in expected.items():
-                if not np.abs(found[found.files[int(position)]] - right).max() <= TOLERANCE * np.abs(right).max():
-                    raise FailureError(f"output {position} is wrong")
+        with np.load(results) as found:
+            self.check(lambda position: found[found.files[position]])
         return usage
+
+    def check(self, output_at: Callable[[int], Array]) -> None:
+        with np.load(self.case / "expected.npz") as expected:
+            for position, right in expected.items():
+                if not np.abs(output_at(int(position)) - right).max() <= TOLERANCE * np.abs(right).max():
+                    raise FailureError(f"output {position} is wrong")
 
     def measure(self, command: str, large_weights: bool) -> Usage:
         """A GraphDef cannot hold large weights, so a TFLite file with those becomes one again."""
@@ -111,11 +127,14 @@ class Trial:
             case "run, reference":
                 return self.run(self.model, "--engine=reference")
             case "convert":
-                return self.call("convert", self.model, "-o", converted)
+                usage = self.call("convert", self.model, "-o", converted)
+                if large_weights:
+                    with ProcessPoolExecutor(1) as other:
+                        self.check(other.submit(run_in_litert, converted, self.case / "input.npy").result().__getitem__)
+                    converted.unlink()
+                return usage
             case "compile":
                 return self.call("compile", self.model, "-o", library)
-            case "run the .tflite":
-                return self.run(converted, "--no-cache")
             case "run the .so":
                 return self.run(library)
             case _:

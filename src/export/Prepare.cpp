@@ -41,7 +41,7 @@ public:
   }
 
   passes::OwnedModule finish(llvm::ArrayRef<passes::Variable> state) {
-    for (const passes::Variable& variable : state) values_[variable.name] = variable.value;
+    values_ = passes::valuesByName(state);
     const llvm::DenseSet<mlir::StringAttr> changing = passes::changingVariables(*module_);
     for (FuncOp function : module_->getOps<FuncOp>()) freeze(function, changing);
     if (!changing.empty()) declare(passes::variablesUsedIn(*module_));

@@ -175,6 +175,12 @@ void threadVariables(mlir::func::FuncOp function, Bindings& bindings) {
   thread(function.front(), bindings);
 }
 
+llvm::StringMap<Tensor> valuesByName(llvm::ArrayRef<Variable> state) {
+  llvm::StringMap<Tensor> values;
+  for (const Variable& variable : state) values[variable.name] = variable.value;
+  return values;
+}
+
 std::vector<Variable> initialState(mlir::ModuleOp model, const Options& options) {
   std::vector<Variable> state;
   for (hub::VariableOp variable : model.getOps<hub::VariableOp>())

@@ -20,4 +20,8 @@ void threadVariables(mlir::func::FuncOp function, Bindings& bindings);
 /// The variables that some signature assigns.
 llvm::DenseSet<mlir::StringAttr> changingVariables(mlir::ModuleOp module);
 
+struct Variable;
+/// Of two variables with one name, the later counts.
+llvm::StringMap<Tensor> valuesByName(llvm::ArrayRef<Variable> state);
+
 } // namespace tensmith::passes

@@ -75,7 +75,7 @@ def test_weights_that_lie_apart_from_the_code(tensmith):
 def chained(given, first, lines, count):
     """A function of `count` links, each of which makes %NEXT of %LAST by `lines`."""
     link = "\n".join(lines)
-    links = (link.replace("%LAST", f"%v{n}").replace("%NEXT", f"%v{n + 1}") for n in range(count))
+    links = (link.replace("LAST", f"v{n}").replace("NEXT", f"v{n + 1}") for n in range(count))
     return "\n".join(
         [
             f"func.func @main(%v0: {given}, %i: tensor<i32>) -> {given} {{",
@@ -143,3 +143,12 @@ def test_a_long_plan_has_branches_loops_threads_faults_and_a_profile(tensmith):
     assert "index" in tensmith.error("run", "model.mlir", arg0=value, arg1=np.int32(4))
     kernels = tensmith.json("bench", "model.mlir", "--profile", "--seconds=0")["kernels"]
     assert {kernel["calls"] for kernel in kernels} == {0, 1, 4, 5}
+
+
+def test_many_variables_become_ports(confined):
+    count, one = 6000, "tensor<f32>"
+    link = [f"%LAST_held = hub.read @LAST : {one}", f"%NEXT = hub.map Add %LAST, %LAST_held : ({one}, {one}) -> {one}"]
+    text = chained(one, [], [*link, f"hub.assign @LAST = %NEXT : {one}"], count)
+    variables = "".join(f"hub.variable @v{n} : {one}\n" for n in range(count))
+    confined("convert", confined.write("model.mlir", variables + text), "-o", "out.mlir", "--to=stablehlo", "--no-verify")
+    assert (confined.folder / "out.mlir").read_text().count("hub.carried") == count

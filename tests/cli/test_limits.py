@@ -322,3 +322,37 @@ def test_attempts_are_counted_for_each_loop(capped):
     body += "".join(loop.format(last=index, next=index + 1) for index in range(4100))
     capped.write("model", function("main", body, "%v4100", "tensor<1xf32>", free))
     assert capped("opt", "model", "--fold", "-o", "folded.mlir") == ""
+
+
+def counting(depth):
+    """Nested loops of 16 turns over constants, which run while the model is read."""
+    number = "tensor<i32>"
+    body = ""
+    for level in range(depth):
+        body = f"""%r{level} = "tf.WhileRegion"(%zero) ({{
+            ^bb0(%i{level}: {number}):
+              %more = "tf.Less"(%i{level}, %last) : ({number}, {number}) -> tensor<i1>
+              "tf.Yield"(%more) : (tensor<i1>) -> ()
+            }}, {{
+            ^bb0(%i{level}: {number}):
+              {body}
+              %n{level} = "tf.AddV2"(%i{level}, %one) : ({number}, {number}) -> {number}
+              "tf.Yield"(%n{level}) : ({number}) -> ()
+            }}) {{is_stateless = true}} : ({number}) -> {number}"""
+    constants = [
+        f'%{name} = "tf.Const"() {{value = dense<{value}> : {number}}} : () -> {number}'
+        for name, value in (("zero", 0), ("one", 1), ("last", 16))
+    ]
+    return function("main", "\n".join([*constants, body]), f"%r{depth - 1}", returned=number)
+
+
+def test_unrolling(capped):
+    assert capped.outputs(capped.write("model", counting(2)), arg0=np.float32(0)) == [16]
+    assert re.search(r"past the limit of 50\d{4} ops read", capped.error("run", capped.write("model", counting(12))))
+
+
+def test_the_size_of_a_protocol_buffer(tensmith):
+    with (tensmith.folder / "model").open("wb") as file:
+        file.write(b"\x0a\x03\x0a\x01x")
+        file.truncate(1 << 31)
+    assert "has 2147483648 bytes, but a protocol buffer holds at most 2147483647" in tensmith.error("show", "model")

@@ -246,6 +246,13 @@ def test_subgraphs_that_cannot_be_inlined(tensmith, innermost, depth, message):
     assert message in tensmith.error("show", save(tensmith, model_table(graph)))
 
 
+def test_a_sparse_tensor_past_the_limit(tensmith):
+    model = dense()
+    weights = model.subgraphs[0].tensors[1]
+    weights.shape, weights.sparsity = [100_000, 100_000], table("SparsityParameters", traversalOrder=[0, 1])
+    assert "has 40000000000 bytes, which is past the limit" in tensmith.error("show", save(tensmith, model))
+
+
 def test_damaged_custom_options(tensmith):
     inputs = [fed(np.zeros(shape, "float32")) for shape in ((1, 2, 4), (1, 2, 3), (2, 4))]
     stored = bytes(flexbuffers.Dumps({"num_classes": 3}))[:-4]

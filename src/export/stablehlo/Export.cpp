@@ -14,38 +14,34 @@ namespace {
 using mlir::func::FuncOp;
 
 /// StableHLO has no variables. Each becomes a last argument and result, which XLA's callers hand on from run to run.
-void carryState(FuncOp function, llvm::ArrayRef<passes::Variable> state, mlir::SymbolTable& symbols) {
+void carryState(FuncOp function, const llvm::StringMap<Tensor>& initial, mlir::SymbolTable& symbols) {
   mlir::Builder builder(function.getContext());
+  llvm::SmallVector<mlir::DictionaryAttr> arguments, results;
+  function.getAllArgAttrs(arguments);
+  function.getAllResultAttrs(results);
   passes::Bindings bindings;
   for (const mlir::StringAttr name : passes::variablesUsedIn(function)) {
-    const auto* variable =
-        llvm::find_if(state, [&](const passes::Variable& known) { return known.name == name.getValue(); });
-    const mlir::NamedAttribute attributes[] = {
-        {hub::kNamesAttribute, builder.getArrayAttr(name)},
-        {hlo::kInitialValueAttribute, xla::toDense(variable->value, function.getContext())}};
-    const unsigned index = function.getNumArguments();
-    if (mlir::failed(function.insertArgument(index, symbols.lookup<hub::VariableOp>(name).getType(),
-                                             builder.getDictionaryAttr(attributes), function.getLoc())))
-      fail("the variable '{}' cannot become an argument", name.getValue());
-    bindings[name] = function.getArgument(index);
+    const mlir::NamedAttribute names(hub::kNamesAttribute, builder.getArrayAttr(name));
+    const mlir::NamedAttribute value(hlo::kInitialValueAttribute, xla::toDense(initial.at(name), name.getContext()));
+    arguments.push_back(builder.getDictionaryAttr({names, value}));
+    results.push_back(builder.getDictionaryAttr(names));
+    bindings[name] = function.front().addArgument(symbols.lookup<hub::VariableOp>(name).getType(), function.getLoc());
   }
   if (bindings.empty()) return;
   passes::threadVariables(function, bindings);
-  for (auto [name, value] : bindings) {
-    const unsigned index = function.getNumResults();
-    function.front().back().insertOperands(index, value);
-    const mlir::NamedAttribute names(hub::kNamesAttribute, builder.getArrayAttr(name));
-    if (mlir::failed(function.insertResult(index, value.getType(), builder.getDictionaryAttr(names))))
-      fail("the variable '{}' cannot become a result", name.getValue());
-  }
+  mlir::Operation& end = function.front().back();
+  end.insertOperands(end.getNumOperands(), llvm::to_vector(llvm::make_second_range(bindings)));
+  passes::updateSignature(function);
+  function.setAllArgAttrs(arguments);
+  function.setAllResultAttrs(results);
 }
 
 void carryAllState(mlir::ModuleOp module, const passes::Options& options) {
   if (module.getOps<hub::VariableOp>().empty()) return;
-  const std::vector<passes::Variable> state = passes::initialState(module, options);
+  const llvm::StringMap<Tensor> initial = passes::valuesByName(passes::initialState(module, options));
   mlir::SymbolTable symbols(module);
   for (FuncOp function : module.getOps<FuncOp>())
-    if (function.isPublic()) carryState(function, state, symbols);
+    if (function.isPublic()) carryState(function, initial, symbols);
   module->removeAttr(hub::kInitializerAttribute);
   for (mlir::Operation& op : llvm::make_early_inc_range(*module.getBody()))
     if (auto function = mlir::dyn_cast<FuncOp>(op); !function || !function.isPublic()) op.erase();
@@ -54,9 +50,16 @@ void carryAllState(mlir::ModuleOp module, const passes::Options& options) {
 /// The arguments with an initial value are carried by as many of the last results.
 void pairState(FuncOp function) {
   unsigned result = function.getNumResults();
-  for (const unsigned index : llvm::reverse(llvm::seq(function.getNumArguments())))
-    if (function.getArgAttr(index, hlo::kInitialValueAttribute))
-      function.setArgAttr(index, hub::kCarriedAttribute, mlir::Builder(function).getI64IntegerAttr(--result));
+  mlir::Builder builder(function);
+  llvm::SmallVector<mlir::DictionaryAttr> arguments;
+  function.getAllArgAttrs(arguments);
+  for (mlir::DictionaryAttr& argument : llvm::reverse(arguments)) {
+    if (!argument.contains(hlo::kInitialValueAttribute)) continue;
+    mlir::NamedAttrList attributes(argument);
+    attributes.set(hub::kCarriedAttribute, builder.getI64IntegerAttr(--result));
+    argument = attributes.getDictionary(function.getContext());
+  }
+  function.setAllArgAttrs(arguments);
 }
 
 void dropChecks(mlir::ModuleOp module, std::vector<std::string>& warnings) {

@@ -52,7 +52,7 @@ mlir::TensorType inTensorflow(mlir::Type type) {
 class Exporter {
 public:
   Exporter(mlir::ModuleOp module, llvm::ArrayRef<passes::Variable> state)
-      : module_(module), state_(state), writer_(mlir::OpBuilder(module.getContext()), module.getLoc()) {}
+      : module_(module), symbols_(module), initial_(passes::valuesByName(state)), writer_(mlir::OpBuilder(module.getContext()), module.getLoc()) {}
 
   void run() {
     const auto functions = llvm::to_vector(module_.getOps<FuncOp>());
@@ -88,7 +88,7 @@ private:
   /// A GraphDef has no initialiser, so a function gives a value to each of its variables that has none yet.
   void declareVariables(FuncOp function) {
     for (const mlir::StringAttr name : passes::variablesUsedIn(function)) {
-      const mlir::TensorType held = inTensorflow(module_.lookupSymbol<hub::VariableOp>(name).getType());
+      const mlir::TensorType held = inTensorflow(symbols_.lookup<hub::VariableOp>(name).getType());
       mlir::MLIRContext* context = name.getContext();
       moveTo(&function.front().front());
       writer_.location = hub::nodeLocation(context, name, "VarHandleOp");
@@ -101,8 +101,7 @@ private:
       auto branch = hub::IfOp::create(writer_.ir, writer_.location, mlir::TypeRange(), hasValue);
       writer_.fillRegion(branch.getThenBranch(), {}, [](mlir::ValueRange) { return Values(); });
       writer_.fillRegion(branch.getElseBranch(), {}, [&](mlir::ValueRange) {
-        const Tensor& initial = std::ranges::find(state_, name.getValue(), &passes::Variable::name)->value;
-        return writer_.ops("AssignVariableOp", {handle, writer_.constant(initial)}, {});
+        return writer_.ops("AssignVariableOp", {handle, writer_.constant(initial_.at(name))}, {});
       });
     }
   }
@@ -190,7 +189,8 @@ private:
   }
 
   mlir::ModuleOp module_;
-  llvm::ArrayRef<passes::Variable> state_;
+  mlir::SymbolTable symbols_;
+  llvm::StringMap<Tensor> initial_;
   Writer writer_;
   Refusals refusals_;
   /// Those of the function that is being written.

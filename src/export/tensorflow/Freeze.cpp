@@ -5,6 +5,7 @@
 #include "dialects/tf/Transforms.h"
 #include "import/tensorflow/Structure.h"
 #include "passes/Rewrite.h"
+#include "passes/Variables.h"
 
 namespace tensmith::exporter {
 namespace {
@@ -122,8 +123,7 @@ void freeze(mlir::ModuleOp module, llvm::ArrayRef<passes::Variable> values) {
   std::vector<Operation*> resources = passes::opsIn(entry);
   std::erase_if(resources,
                 [](Operation* op) { return op->getNumResults() != 1 || !tf::attributeOf(op, "shared_name"); });
-  llvm::StringMap<Tensor> byName;
-  for (const passes::Variable& variable : values) byName.try_emplace(variable.name, variable.value);
+  const llvm::StringMap<Tensor> byName = passes::valuesByName(values);
   for (Operation* op : resources) replaceVariable(op, byName);
   nameByKeys(entry);
 
