@@ -1,6 +1,8 @@
 // Turns variables into plain values.
 #pragma once
 
+#include "passes/Pipeline.h"
+
 #include <llvm/ADT/MapVector.h>
 #include <mlir/Dialect/Func/IR/FuncOps.h>
 
@@ -20,7 +22,6 @@ void threadVariables(mlir::func::FuncOp function, Bindings& bindings);
 /// The variables that some signature assigns.
 llvm::DenseSet<mlir::StringAttr> changingVariables(mlir::ModuleOp module);
 
-struct Variable;
 /// Of two variables with one name, the later counts.
 llvm::StringMap<Tensor> valuesByName(llvm::ArrayRef<Variable> state);
 

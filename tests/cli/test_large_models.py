@@ -150,5 +150,7 @@ def test_many_variables_become_ports(confined):
     link = [f"%LAST_held = hub.read @LAST : {one}", f"%NEXT = hub.map Add %LAST, %LAST_held : ({one}, {one}) -> {one}"]
     text = chained(one, [], [*link, f"hub.assign @LAST = %NEXT : {one}"], count)
     variables = "".join(f"hub.variable @v{n} : {one}\n" for n in range(count))
-    confined("convert", confined.write("model.mlir", variables + text), "-o", "out.mlir", "--to=stablehlo", "--no-verify")
-    assert (confined.folder / "out.mlir").read_text().count("hub.carried") == count
+    confined(
+        "convert", confined.write("model.mlir", variables + text), "-o", "out.mlir", "--to=stablehlo", "--no-verify"
+    )
+    assert (confined.folder / "out.mlir").read_text().count("hub.carried_by") == count

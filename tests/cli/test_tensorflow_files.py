@@ -176,6 +176,15 @@ def test_an_index_may_be_compressed(tensmith):
     np.testing.assert_array_equal(tensmith.outputs("ledger", x=X)[0], X + TOTAL)
 
 
+def test_an_index_may_not_expand_without_bound(tensmith):
+    def with_huge_block(index):
+        block = varint(1 << 30) + b"\1"
+        return block + masked_crc32c(block) + bytes([0, 0, 0, len(block) - 1]).ljust(40, b"\0") + index[-8:]
+
+    change(tensmith.folder / "ledger/variables/variables.index", with_huge_block)
+    assert "expands to 1073741829 bytes or more, past the limit of 1073741824" in tensmith.error("run", "ledger", x=X)
+
+
 def test_show_goes_on_past_a_signature_that_cannot_be_read(tensmith):
     def spoil(data):
         model = saved_model_pb2.SavedModel.FromString(data)

@@ -52,7 +52,8 @@ mlir::TensorType inTensorflow(mlir::Type type) {
 class Exporter {
 public:
   Exporter(mlir::ModuleOp module, llvm::ArrayRef<passes::Variable> state)
-      : module_(module), symbols_(module), initial_(passes::valuesByName(state)), writer_(mlir::OpBuilder(module.getContext()), module.getLoc()) {}
+      : module_(module), symbols_(module), initial_(passes::valuesByName(state)),
+        writer_(mlir::OpBuilder(module.getContext()), module.getLoc()) {}
 
   void run() {
     const auto functions = llvm::to_vector(module_.getOps<FuncOp>());

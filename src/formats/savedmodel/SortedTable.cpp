@@ -5,6 +5,7 @@
 #include "formats/savedmodel/Checksum.h"
 #include "support/Error.h"
 #include "support/Limits.h"
+#include "support/Memory.h"
 
 #include <llvm/Support/Endian.h>
 #include <llvm/Support/LEB128.h>
@@ -43,7 +44,9 @@ public:
 
 private:
   void spend(uint64_t bytes) {
-    if (bytes > budget_) fail("it expands past the limit of {} bytes", kMaxIndexBytes);
+    if (bytes > budget_)
+      fail("it expands to {} bytes or more, past the limit of {}", kMaxIndexBytes - budget_ + bytes, kMaxIndexBytes);
+    requireMemory(static_cast<int64_t>(bytes), "a block");
     budget_ -= bytes;
   }
 
