@@ -71,7 +71,7 @@ class WritingOptions(TypedDict, total=False):
 
 
 class ConvertOptions(ExecutionOptions, WritingOptions, total=False):
-    signature: str | None
+    signature: Names | None
     shapes: Mapping[str, Sizes] | None
     to: Literal["tf", "tfl", "stablehlo", "mhlo", "hub"] | None
     verify: bool | None

@@ -9,8 +9,12 @@ namespace tensmith::driver {
 namespace {
 
 /// The one that was asked for, and then those of the other signatures unless it chooses.
-std::vector<Request> requestsFor(Source& source, const Request& asked) {
+std::vector<Request> requestsFor(Source& source, const ConvertOptions& options) {
+  const Request& asked = options.request;
   std::vector<Request> requests{asked};
+  for (const std::string& key : options.otherSignatures)
+    if (!llvm::is_contained(llvm::map_range(requests, std::mem_fn(&Request::signature)), key))
+      requests.push_back({key});
   if (!asked.signature.empty() || !asked.outputs.empty()) return requests;
   std::vector<std::string> keys = source.signatures();
   // Keras saves its one signature under both keys.
@@ -38,7 +42,9 @@ public:
         dialect_(outputDialectNamed(!options.dialect.empty() ? llvm::StringRef(options.dialect)
                                     : format.dialect.empty() ? source_.dialect()
                                                              : llvm::StringRef(format.dialect))),
-        requests_(requestsFor(source_, options.request)) {
+        requests_(requestsFor(source_, options)) {
+    if (!format.hasSignatures && !options.otherSignatures.empty())
+      fail("a {} file holds one signature, but {} are asked for", format.extension, requests_.size());
     if (!format.hasSignatures) requests_.resize(1);
   }
 
@@ -56,12 +62,13 @@ public:
 
 private:
   HeldModule converted() {
-    if (dialect_.adapt != nullptr && dialect_.name == source_.dialect() && !options_.transform && !options_.rebuild)
+    if (dialect_.adapt != nullptr && dialect_.name == source_.dialect() && !options_.transform && !options_.rebuild &&
+        options_.otherSignatures.empty())
       if (HeldModule edge = adapted()) return edge;
     try {
       return throughHub(requests_, options_.transform, report_.warnings);
     } catch (const Error&) {
-      if (!dropFailingSignatures()) throw;
+      if (!options_.otherSignatures.empty() || !dropFailingSignatures()) throw;
     }
     return throughHub(requests_, options_.transform, report_.warnings);
   }

@@ -14,6 +14,8 @@ struct ConvertOptions {
   std::string dialect;
   /// Without a signature or outputs, all signatures are written. The shapes of its feeds are fixed in the result.
   Request request;
+  /// Further signatures to write after the request's. None of them may fail.
+  std::vector<std::string> otherSignatures;
   /// Whether the inputs that are fed come first, in that order.
   bool ordersInputs = false;
   /// A change to the hub module that need not keep its values, such as quantisation. The check then starts from there.

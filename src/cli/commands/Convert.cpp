@@ -68,7 +68,7 @@ void convertAndReport(const ConvertArguments& arguments) {
 Action declareConvert(Flags& flags) {
   auto& arguments = flags.keep<ConvertArguments>();
   driver::ConvertOptions& options = arguments.conversion;
-  arguments.declareModel(flags);
+  arguments.declareModel(flags, &options.otherSignatures);
   declareDestination(flags, arguments.path, options, "the model's own");
   arguments.declareShapes(flags, "free dimensions stay free");
   arguments.declareInputs(flags);
@@ -82,7 +82,13 @@ Action declareConvert(Flags& flags) {
   flags.examples({"tensmith convert saved_model -o net.tflite",
                   "tensmith convert model.keras -o small.tflite --quantize int8 --calibration samples.npz",
                   "tensmith convert model.tflite -o model.mlir"});
-  return [&arguments] { convertAndReport(arguments); };
+  return [&arguments] {
+    if (std::vector<std::string>& keys = arguments.conversion.otherSignatures; !keys.empty()) {
+      arguments.signature = keys.front();
+      keys.erase(keys.begin());
+    }
+    convertAndReport(arguments);
+  };
 }
 
 } // namespace tensmith::cli
