@@ -22,7 +22,8 @@ endif()
 # Each project whose code is in libtensmith or beside it, with the Debian package that states its licence.
 foreach(pair llvm=llvm-22-dev mlir=libmlir-22-dev lld=liblld-22-dev cli11=libcli11-dev hdf5=libhdf5-dev aec=libaec-dev
              bz2=libbz2-1.0 crypto=libssl3* farmhash=libfarmhash-dev flatbuffers=libflatbuffers-dev icu=libicu-dev
-             protobuf=libprotobuf-dev re2=libre2-dev snappy=libsnappy-dev z=zlib1g zip=libzip-dev zstd=libzstd-dev)
+             protobuf=libprotobuf-dev protozero=libprotozero-dev re2=libre2-dev snappy=libsnappy-dev z=zlib1g
+             zip=libzip-dev zstd=libzstd-dev)
   string(REGEX MATCH "(.*)=(.*)" pair "${pair}")
   set(name ${CMAKE_MATCH_1})
   file(GLOB texts "/usr/share/doc/${CMAKE_MATCH_2}/copyright")

@@ -57,7 +57,9 @@ typedef enum tensmith_status {
   TENSMITH_ERROR_RUN = 7,
   TENSMITH_ERROR_MEMORY = 8,
   /* A fault in Tensmith. The model refuses all further work, and can only be destroyed. */
-  TENSMITH_ERROR_INTERNAL = 9
+  TENSMITH_ERROR_INTERNAL = 9,
+  /* A session reads a variable that has no value yet. */
+  TENSMITH_ERROR_STATE = 10
 } tensmith_status;
 
 /* The message of this thread's latest failure. It lasts until the thread's next one. */

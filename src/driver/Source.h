@@ -32,6 +32,9 @@ public:
   /// A hash of the tags and of every file's content.
   Digest digest();
 
+  /// Puts a frontend in place of the format's own, before anything is read.
+  void adopt(std::unique_ptr<Frontend> frontend) { frontend_ = std::move(frontend); }
+
   /// See Frontend.
   llvm::StringRef dialect() { return frontend().dialect(); }
   std::vector<Fact> facts(llvm::StringRef signature = "") { return frontend().facts(signature); }

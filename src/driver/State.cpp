@@ -51,12 +51,27 @@ void State::reset(llvm::function_ref<bool(llvm::StringRef)> chosen) {
 }
 
 std::vector<NamedTensor> State::saved() {
-  std::vector<NamedTensor> values;
-  for (const auto& [name, value] : waiting_) values.push_back({name.str(), value});
+  return values([&](llvm::StringRef name) {
+    const auto found = named_.find(name);
+    return found == named_.end() || !slots_[found->second].value.identicalTo(slots_[found->second].initial);
+  });
+}
+
+std::vector<NamedTensor> State::values(llvm::function_ref<bool(llvm::StringRef)> chosen) {
+  std::vector<NamedTensor> found;
+  for (const auto& [name, value] : waiting_)
+    if (chosen(name)) found.push_back({name.str(), value});
   for (const auto& [name, slot] : named_)
-    if (!slots_[slot].value.identicalTo(slots_[slot].initial)) values.push_back({name.str(), read(slot)});
-  std::ranges::sort(values, {}, &NamedTensor::name);
-  return values;
+    if (chosen(name)) found.push_back({name.str(), read(slot)});
+  std::ranges::sort(found, {}, &NamedTensor::name);
+  return found;
+}
+
+void State::set(llvm::StringRef name, const Tensor& value) {
+  if (const auto found = named_.find(name); found != named_.end())
+    assign(found->second, value);
+  else
+    waiting_[name] = value;
 }
 
 void State::restore(llvm::ArrayRef<NamedTensor> values) {
@@ -64,11 +79,7 @@ void State::restore(llvm::ArrayRef<NamedTensor> values) {
     if (const auto found = named_.find(name); found != named_.end())
       checkRestored(name, slots_[found->second].initial, value);
   reset();
-  for (const auto& [name, value] : values)
-    if (const auto found = named_.find(name); found != named_.end())
-      assign(found->second, value);
-    else
-      waiting_[name] = value;
+  for (const auto& [name, value] : values) set(name, value);
 }
 
 const Tensor& State::read(size_t slot) {

@@ -25,6 +25,9 @@ public:
   std::vector<NamedTensor> saved();
   /// Resets the state, and then assigns these. One that no module has had yet waits for the first that has it.
   void restore(llvm::ArrayRef<NamedTensor> values);
+  /// As these two, but for all variables that are `chosen`, changed or not; and for one, leaving the others alone.
+  std::vector<NamedTensor> values(llvm::function_ref<bool(llvm::StringRef name)> chosen);
+  void set(llvm::StringRef name, const Tensor& value);
 
   /// The value may be kept: nothing writes to it later.
   const Tensor& read(size_t slot);

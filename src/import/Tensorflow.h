@@ -15,6 +15,8 @@ namespace tensmith::import {
 struct Surroundings {
   /// The resources that the model's other signatures write.
   llvm::StringSet<> written;
+  /// What variables hold, by their names in the hub, in place of what the initialisers leave in them.
+  std::vector<std::pair<std::string, Tensor>> values;
   /// The content of an asset, by the path that the module has for it; nullopt for any other path.
   std::function<std::optional<llvm::StringRef>(llvm::StringRef path)> readAsset;
   /// What to say of a variable that is read before it has a value.
@@ -27,6 +29,8 @@ struct Surroundings {
 llvm::StringRef signatureKeyOf(mlir::func::FuncOp function);
 /// The variables and tables that a function of plain tf ops (tf::toPlainOps) may write.
 llvm::StringSet<> resourcesWrittenBy(mlir::func::FuncOp function);
+/// The variables and tables that the ops of a module make.
+llvm::StringSet<> resourcesIn(mlir::ModuleOp module);
 /// Gives the function's arguments the shapes that the feeds state. Throws if one does not fit.
 void fixShapes(mlir::func::FuncOp function, llvm::ArrayRef<Feed> feeds);
 

@@ -69,7 +69,12 @@ std::vector<File> companionsOf(const MappedFile& main, const std::string& checkp
     for (const fs::path& path :
          contentsOf<fs::recursive_directory_iterator>(fs::path(main.path()).parent_path() / part.str()))
       if (isFile(path)) files.push_back(part == "assets" ? openAsset(path, main.path()) : MappedFile::open(path));
-  if (checkpoint.empty()) return files;
+  if (!checkpoint.empty()) llvm::append_range(files, filesOfCheckpoint(checkpoint));
+  return files;
+}
+
+std::vector<File> filesOfCheckpoint(const std::string& checkpoint) {
+  std::vector<File> files;
   const fs::path prefix = fs::absolute(checkpoint);
   for (const fs::path& path : contentsOf(prefix.parent_path()))
     if (path.stem() == prefix.filename() && isFile(path)) files.push_back(MappedFile::open(path));

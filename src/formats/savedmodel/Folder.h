@@ -16,6 +16,8 @@ bool recognizes(const MappedFile& file);
 /// The checkpoint, the assets and the debug information beside a main file; and the files of another checkpoint, if
 /// that prefix is not empty.
 std::vector<File> companionsOf(const MappedFile& main, const std::string& checkpoint);
+/// The index and the shards that have this prefix, by their absolute paths.
+std::vector<File> filesOfCheckpoint(const std::string& checkpoint);
 
 /// Throws if `path`, which need not exist, is a checkpoint, a part of one or a folder of them.
 void refuseCheckpoint(const std::string& path);

@@ -6,6 +6,7 @@
 #include "dialects/tf/Transforms.h"
 #include "formats/savedmodel/SavedModel.pb.h"
 #include "formats/tensorflow/Messages.h"
+#include "support/ErrorKinds.h"
 
 #include <llvm/Support/Path.h>
 
@@ -47,8 +48,8 @@ const proto::MetaGraphDef& chooseGraph(const proto::SavedModel& model, llvm::Arr
     if (tagsOf(graph) == wanted) return graph;
     known.push_back(format("'{}'", llvm::join(tagsOf(graph), ",")));
   }
-  fail("the SavedModel has no graph with the tags '{}'; choose one of {} with --tags", llvm::join(wanted, ","),
-       llvm::join(known, ", "));
+  failWith<NameError>("the SavedModel has no graph with the tags '{}'; choose one of {} with --tags",
+                      llvm::join(wanted, ","), llvm::join(known, ", "));
 }
 
 std::shared_ptr<const proto::GraphDebugInfo> readSourceLines(const Folder& folder) {
@@ -137,6 +138,31 @@ std::vector<std::string> stringsIn(mlir::Value value) {
   return strings.values<std::string>().vec();
 }
 
+bool isRestore(mlir::Operation* op) {
+  return llvm::is_contained({"RestoreV2", "Restore", "RestoreSlice"}, tf::opName(op));
+}
+
+void restore(mlir::Operation* op, Checkpoint& checkpoint) {
+  const auto [keys, slices] = hub::atNode(op, [&] {
+    const std::vector<std::string> names = stringsIn(op->getOperand(1));
+    const auto parts = op->getNumOperands() > 2 ? stringsIn(op->getOperand(2)) : std::vector<std::string>(1);
+    if (names.size() != op->getNumResults() || parts.size() != names.size())
+      fail("it has {} names and {} slices for {} tensors", names.size(), parts.size(), op->getNumResults());
+    return std::pair(names, parts);
+  });
+  mlir::OpBuilder builder(op);
+  for (auto [result, key, slice] : llvm::zip(op->getResults(), keys, slices)) {
+    // The state of an iterator, for one. The op stays, and matters only if a signature needs that.
+    if (tf::typeName(result.getType()) == "variant") continue;
+    const Tensor tensor = checkpoint.read(key, slice);
+    if (tensor.type() != tf::dtypeOf(result.getType()))
+      fail("the checkpoint has '{}' as {}, but the graph restores {}", key, tensor.describe(),
+           tf::typeName(result.getType()));
+    result.replaceAllUsesWith(tf::createConstant(builder, hub::nodeLocation(op->getContext(), key, "Const"), tensor));
+  }
+  if (op->use_empty()) op->erase();
+}
+
 std::string describe(const proto::StructuredValue& value, mlir::MLIRContext& context) {
   using Value = proto::StructuredValue;
   std::vector<std::string> parts;
@@ -166,6 +192,20 @@ std::string describe(const proto::StructuredValue& value, mlir::MLIRContext& con
 }
 
 } // namespace
+
+bool readsCheckpoint(mlir::ModuleOp module) {
+  return module
+      .walk([](mlir::Operation* op) {
+        return isRestore(op) ? mlir::WalkResult::interrupt() : mlir::WalkResult::advance();
+      })
+      .wasInterrupted();
+}
+
+void inlineCheckpoint(mlir::ModuleOp module, Checkpoint& checkpoint) {
+  module.walk([&](mlir::Operation* op) {
+    if (isRestore(op)) restore(op, checkpoint);
+  });
+}
 
 SavedModel::SavedModel(Folder folder, llvm::ArrayRef<std::string> tags, const std::string& checkpoint,
                        mlir::MLIRContext& context)
@@ -229,11 +269,17 @@ mlir::OwningOpRef<mlir::ModuleOp> SavedModel::readProgram(llvm::ArrayRef<Signatu
   mlir::OwningOpRef<mlir::ModuleOp> module = graph_.createModule(context_);
   std::vector<FuncOp> entries;
   for (const Signature& signature : signatures) entries.push_back(addSignature(graph_, *module, signature));
+  addInitializers(*module);
+  for (auto [entry, signature] : llvm::zip(entries, signatures)) adoptStatedShapes(entry, signature);
+  return module;
+}
+
+void SavedModel::addInitializers(mlir::ModuleOp module) {
   std::vector<std::pair<FuncOp, Paths>> initializers;
   const auto addInitializer = [&](StringRef stage, StringRef target, Paths paths) {
     graphdef::Cut cut{.targets = {target.split(':').first.str()}};
     for (const auto& [tensor, path] : paths) cut.feeds.push_back({tensor});
-    FuncOp function = graph_.addEntry(*module, "__saved_model_" + stage.str(), cut);
+    FuncOp function = graph_.addEntry(module, "__saved_model_" + stage.str(), cut);
     function->setAttr(tf::kInitializerTypeAttribute, mlir::StringAttr::get(&context_, stage));
     initializers.emplace_back(function, std::move(paths));
   };
@@ -243,39 +289,16 @@ mlir::OwningOpRef<mlir::ModuleOp> SavedModel::readProgram(llvm::ArrayRef<Signatu
     addInitializer("restore_op", meta_.saver_def().restore_op_name(), std::move(paths));
   }
   if (const std::string target = initOp(); !target.empty()) addInitializer("init_op", target, assetPaths());
-  tf::toPlainOps(*module);
-  for (auto [entry, signature] : llvm::zip(entries, signatures)) adoptStatedShapes(entry, signature);
+  tf::toPlainOps(module);
   for (auto& [function, paths] : initializers) {
     bindPaths(function, paths);
     function.setPrivate();
   }
-  if (hasCheckpoint())
-    module->walk([&](mlir::Operation* op) {
-      if (tf::opName(op) == "RestoreV2" || tf::opName(op) == "Restore" || tf::opName(op) == "RestoreSlice") restore(op);
-    });
-  return module;
+  if (hasCheckpoint() && readsCheckpoint(module)) inlineCheckpoint(module, checkpoint());
 }
 
-void SavedModel::restore(mlir::Operation* op) {
-  if (!checkpoint_) checkpoint_.emplace(folder_, prefix_, context_);
-  const auto [keys, slices] = hub::atNode(op, [&] {
-    const std::vector<std::string> names = stringsIn(op->getOperand(1));
-    const auto parts = op->getNumOperands() > 2 ? stringsIn(op->getOperand(2)) : std::vector<std::string>(1);
-    if (names.size() != op->getNumResults() || parts.size() != names.size())
-      fail("it has {} names and {} slices for {} tensors", names.size(), parts.size(), op->getNumResults());
-    return std::pair(names, parts);
-  });
-  mlir::OpBuilder builder(op);
-  for (auto [result, key, slice] : llvm::zip(op->getResults(), keys, slices)) {
-    // The state of an iterator, for one. The op stays, and matters only if a signature needs that.
-    if (tf::typeName(result.getType()) == "variant") continue;
-    const Tensor tensor = checkpoint_->read(key, slice);
-    if (tensor.type() != tf::dtypeOf(result.getType()))
-      fail("the checkpoint has '{}' as {}, but the graph restores {}", key, tensor.describe(),
-           tf::typeName(result.getType()));
-    result.replaceAllUsesWith(tf::createConstant(builder, hub::nodeLocation(&context_, key, "Const"), tensor));
-  }
-  if (op->use_empty()) op->erase();
+Checkpoint& SavedModel::checkpoint() {
+  return checkpoint_ ? *checkpoint_ : checkpoint_.emplace(folder_, prefix_, context_);
 }
 
 std::vector<std::string> SavedModel::tagSets() const {

@@ -26,6 +26,11 @@ struct Signature {
   std::vector<Port> inputs, outputs;
 };
 
+/// Whether an op of the module restores tensors.
+bool readsCheckpoint(mlir::ModuleOp module);
+/// Replaces each such op by constants, whichever files it names.
+void inlineCheckpoint(mlir::ModuleOp module, Checkpoint& checkpoint);
+
 /// One graph of a SavedModel.
 class SavedModel {
 public:
@@ -37,7 +42,10 @@ public:
   /// The default comes first.
   llvm::ArrayRef<Signature> signatures() const { return signatures_; }
   const graphdef::Graph& graph() const { return graph_; }
+  const proto::MetaGraphDef& metaGraph() const { return meta_; }
   bool hasCheckpoint() const;
+  /// Throws if its index is damaged, or a shard is missing.
+  Checkpoint& checkpoint();
   /// The content of an asset, by the path that the module's constants have for it; nullopt for any other path.
   std::optional<llvm::StringRef> readAsset(llvm::StringRef path) const;
 
@@ -46,6 +54,8 @@ public:
   /// The same for several, with the functions that initialise them: the restore op with the checkpoint's tensors as
   /// constants, and the init op. Throws if the checkpoint is damaged.
   mlir::OwningOpRef<mlir::ModuleOp> readProgram(llvm::ArrayRef<Signature> signatures);
+  /// Adds those functions to a module of this graph, or of one that has grown from it, and makes all its ops plain.
+  void addInitializers(mlir::ModuleOp module);
 
   /// The tags of each graph of the file, between commas. The chosen one comes first.
   std::vector<std::string> tagSets() const;
@@ -59,7 +69,6 @@ private:
 
   Paths assetPaths() const;
   std::string initOp() const;
-  void restore(mlir::Operation* op);
 
   Folder folder_;
   std::string prefix_;

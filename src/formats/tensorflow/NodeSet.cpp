@@ -21,12 +21,15 @@ llvm::StringRef kindOf(const proto::NodeDef& node) {
 
 bool isPlaceholder(const proto::NodeDef& node) { return node.op() == "Placeholder" || node.op() == "PlaceholderV2"; }
 
+bool isNodeName(llvm::StringRef name) {
+  return !name.empty() && name.front() != '^' && name.find_first_of(":,") == llvm::StringRef::npos;
+}
+
 NodeSet::NodeSet(const Nodes& nodes, const Functions& library, llvm::StringRef function)
     : nodes_(nodes), library_(library), function_(function) {
   for (int index = 0; index < size(); ++index) {
     const std::string& name = nodes[index].name();
-    if (name.empty() || name.front() == '^' || name.find_first_of(":,") != std::string::npos)
-      fail("'{}', the name of node {} ({}), is not a valid one", name, index, nodes[index].op());
+    if (!isNodeName(name)) fail("'{}', the name of node {} ({}), is not a valid one", name, index, nodes[index].op());
     if (!byName_.try_emplace(name, index).second) fail("two nodes have the name '{}'", name);
     if (tf::signatureOf(nodes[index].op()) == nullptr && calledBy(index) == nullptr) reads_[index] = {};
   }

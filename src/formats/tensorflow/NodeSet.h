@@ -14,6 +14,8 @@ Functions functionsOf(const proto::GraphDef& graph);
 /// "Switch" for RefSwitch too.
 llvm::StringRef kindOf(const proto::NodeDef& node);
 bool isPlaceholder(const proto::NodeDef& node);
+/// Whether an input could name a node by it.
+bool isNodeName(llvm::StringRef name);
 
 class NodeSet {
 public:

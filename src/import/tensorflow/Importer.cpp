@@ -130,6 +130,7 @@ mlir::OwningOpRef<mlir::ModuleOp> Importer::run() {
       if (function.getNumArguments() != 0) fail("the initialiser '{}' must take no inputs", function.getName());
       inlineBody(builder, function.getBody(), {});
     }
+    for (const auto& [name, value] : surroundings_.values) resources_.assign(builder, name, builder.constant(value));
     mlir::func::ReturnOp::create(builder.ir, location);
     resources_.startEntry();
     importEntry(entry);
@@ -366,6 +367,14 @@ llvm::StringRef signatureKeyOf(mlir::func::FuncOp function) {
 
 llvm::StringSet<> resourcesWrittenBy(mlir::func::FuncOp function) {
   return flow::Structure(function->getParentOfType<mlir::ModuleOp>()).resourcesWrittenBy(function);
+}
+
+llvm::StringSet<> resourcesIn(mlir::ModuleOp module) {
+  llvm::StringSet<> names;
+  module.walk([&](mlir::Operation* op) {
+    if (flow::makesResource(op)) names.insert(flow::sharedNameOf(op));
+  });
+  return names;
 }
 
 void fixShapes(mlir::func::FuncOp function, llvm::ArrayRef<Feed> feeds) {

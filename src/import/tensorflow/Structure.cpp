@@ -67,7 +67,7 @@ private:
 
   void visitLeaf(Operation* op) {
     if (forwardsOperands(op)) return pass(op->getOperands(), op->getResults());
-    if (op->getNumResults() == 1 && tf::attributeOf(op, "shared_name")) names_[op->getResult(0)] = sharedNameOf(op);
+    if (makesResource(op)) names_[op->getResult(0)] = sharedNameOf(op);
     if (!mayWrite(op)) return;
     for (auto [index, operand] : llvm::enumerate(op->getOperands())) {
       const std::string name = names_.lookup(operand);
@@ -163,6 +163,10 @@ bool takesReference(Operation* op, unsigned operand) {
 
 bool mayWrite(Operation* op) {
   return llvm::none_of(kReaders, [&](StringRef reader) { return tf::opName(op).starts_with(reader); });
+}
+
+bool makesResource(Operation* op) {
+  return op->getNumResults() == 1 && !tf::opName(op).empty() && tf::attributeOf(op, "shared_name");
 }
 
 std::string sharedNameOf(Operation* op) {

@@ -50,6 +50,8 @@ bool forwardsOperands(mlir::Operation* op);
 bool takesReference(mlir::Operation* op, unsigned operand);
 /// Whether the op may change the resources and variables that it takes as such.
 bool mayWrite(mlir::Operation* op);
+/// Whether the op gives the handle of a variable or a table.
+bool makesResource(mlir::Operation* op);
 /// The name under which all ops of a model find the resource that `op` makes.
 std::string sharedNameOf(mlir::Operation* op);
 

@@ -1,0 +1,1 @@
+tensmith_compat_library(tf EXPORTS "TF_*")
