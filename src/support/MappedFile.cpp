@@ -28,7 +28,8 @@ std::shared_ptr<const MappedFile> MappedFile::copyOf(llvm::ArrayRef<std::byte> b
 
 std::shared_ptr<const MappedFile> MappedFile::detach(std::shared_ptr<const MappedFile> file) {
   if (file->buffer_->getBufferKind() != llvm::MemoryBuffer::MemoryBuffer_MMap) return file;
-  auto buffer = llvm::MemoryBuffer::getFile(file->path(), /*IsText=*/false, /*RequiresNullTerminator=*/false,
+  // LLVM maps even a volatile file unless it must end in a NUL.
+  auto buffer = llvm::MemoryBuffer::getFile(file->path(), /*IsText=*/false, /*RequiresNullTerminator=*/true,
                                             /*IsVolatile=*/true);
   if (!buffer) fail("cannot read '{}': {}", file->path(), buffer.getError().message());
   return std::make_shared<const MappedFile>(std::move(*buffer));
