@@ -1,5 +1,6 @@
 #include "aot/Linker.h"
 
+#include "driver/Seal.h"
 #include "support/AtomicFile.h"
 #include "support/MappedFile.h"
 
@@ -32,7 +33,7 @@ std::string linkSharedLibrary(std::string object, llvm::StringRef soname) {
                                            name.c_str(), input.c_str(), "-o", output.c_str()},
                                           stream, stream, {{lld::Gnu, &lld::elf::link}});
   if (result.retCode != 0) fail("cannot link the shared library: {}", llvm::StringRef(messages).trim());
-  return MappedFile::open(output)->text().str();
+  return driver::sealed(MappedFile::open(output)->text());
 }
 
 } // namespace tensmith::aot

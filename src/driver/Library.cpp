@@ -1,6 +1,7 @@
 #include "driver/Library.h"
 
 #include "driver/Options.h"
+#include "driver/Seal.h"
 #include "driver/Source.h"
 #include "support/ErrorKinds.h"
 #include "support/Memory.h"
@@ -96,6 +97,7 @@ Library::Library(File file, bool fromMemory) : path_(file->path()), content_(fro
     manifest_ = Manifest::fromJson(manifestOf(*file));
     fingerprint_ = manifest_.fingerprint();
     if (manifest_.threads < 1 || manifest_.threads > kMaxThreads) fail("it asks for {} threads", manifest_.threads);
+    checkSeal(file->text());
   } catch (const Error& error) {
     fail("cannot use '{}': {}", path_, error.what());
   }

@@ -92,6 +92,8 @@ def test_the_loader_checks_what_it_is_given(tensmith):
     (tensmith.folder / "short.so").write_bytes(library[: len(library) // 2])
     assert "format version 2, but this Tensmith reads up to 1" in tensmith.error("run", "later.so", index=index)
     assert "cannot use 'short.so'" in tensmith.error("run", "short.so", index=index)
+    (tensmith.folder / "changed.so").write_bytes(library.replace(b"out of range", b"out of reach"))
+    assert "it is damaged: its checksum" in tensmith.error("run", "changed.so", index=index)
     assert "compile with -o NAME.so" in tensmith.error("run", "net.o", index=index)
     assert "did not make" in tensmith.error("show", tensmith.path)
     assert "compiled for aarch64" in tensmith.error("run", "arm.so", index=index)
