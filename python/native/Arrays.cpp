@@ -118,7 +118,12 @@ bool copyIfAlike(nb::handle source, nb::handle target) {
   return true;
 }
 
-nb::object copyOf(nb::handle array) { return adopt(PyArray_NewCopy(asArray(array), NPY_CORDER)); }
+nb::object copyOf(nb::handle array) {
+  PyArrayObject* original = asArray(array);
+  if (PyArray_NDIM(original) == 0 && !PyArray_ISOBJECT(original))
+    return adopt(PyArray_ToScalar(PyArray_DATA(original), original));
+  return adopt(PyArray_NewCopy(original, NPY_CORDER));
+}
 
 nb::object viewOf(nb::handle array, nb::handle witness) {
   PyArrayObject* viewed = asArray(array);

@@ -26,6 +26,7 @@ nb::object takeArray(tensmith_tensor& tensor);
 
 /// Copies the elements, if both are dense arrays of numbers that have the same type and shape.
 bool copyIfAlike(nb::handle source, nb::handle target);
+/// As from LiteRT, a number of rank 0 is a NumPy scalar.
 nb::object copyOf(nb::handle array);
 /// An array over the same elements that holds a reference to `witness`.
 nb::object viewOf(nb::handle array, nb::handle witness);

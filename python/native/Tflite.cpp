@@ -29,13 +29,25 @@ const tensmith_tflite& tablesOf(Model& model) {
 }
 
 /// The rows below are the fields of the classes in lite/_tables.py.
+nb::tuple levelRow(const tensmith_tflite_level* level) {
+  return nb::make_tuple(level->compressed != 0, level->dense_size, listOf(level->segments, level->segment_count),
+                        listOf(level->indices, level->index_count));
+}
+
+nb::object sparsityRow(const tensmith_tflite_sparsity* sparsity) {
+  if (sparsity == nullptr) return nb::none();
+  return nb::make_tuple(listOf(sparsity->traversal_order, sparsity->traversal_order_count),
+                        listOf(sparsity->block_map, sparsity->block_map_count),
+                        listOf(sparsity->levels, sparsity->level_count, levelRow));
+}
+
 nb::tuple tensorRow(const tensmith_tflite_tensor* tensor) {
   const int32_t* signature = tensor->shape_signature != nullptr ? tensor->shape_signature : tensor->shape;
   return nb::make_tuple(decode(tensor->name), textOrNone(tensor->fetch_name), tensor->schema_type,
                         tensmith_dtype_name(tensor->dtype), listOf(tensor->shape, tensor->rank),
                         listOf(signature, tensor->rank), listOf(tensor->scales, tensor->scale_count),
                         listOf(tensor->zero_points, tensor->scale_count), tensor->quantized_dimension,
-                        tensor->is_variable != 0, tensor->data != nullptr);
+                        tensor->is_variable != 0, tensor->data != nullptr, sparsityRow(tensor->sparsity));
 }
 
 nb::tuple opRow(const tensmith_tflite_op* op) {
@@ -143,6 +155,7 @@ private:
 
 void bindTflite(nb::module_& module) {
   module.def("tflite_tables", readTables).def("tflite_constant", readConstant);
+  module.def("tflite_reset_variables", [](Model& model) { call(tensmith_tflite_reset_variables, model.handle.get()); });
   nb::class_<Storage>(module, "Storage")
       .def(nb::init<>())
       .def("allocate", &Storage::allocate)

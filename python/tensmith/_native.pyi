@@ -46,6 +46,7 @@ def tflite_tables(model: Model, /) -> tuple[list[Any], list[Any]]:
     """Rows for the subgraphs and for the signatures."""
 
 def tflite_constant(model: Model, subgraph: int, index: int, /) -> bytes: ...
+def tflite_reset_variables(model: Model, /) -> None: ...
 
 class Storage:
     """The arrays of a TFLite subgraph, by the index of their tensor."""
@@ -58,7 +59,7 @@ class Storage:
     def write(self, index: int, value: object) -> bool:
         """Does nothing and returns False, unless the value is dense and has the stored array's type and shape."""
     def read(self, index: int, /) -> NDArray[Any] | None:
-        """A copy."""
+        """A copy; a NumPy scalar for a number of rank 0."""
     def invoke(self) -> bool:
         """False if it is not allocated."""
 

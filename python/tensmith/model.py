@@ -238,6 +238,13 @@ def load(
         loaded._open()
     except Error:
         # The other signatures are of use even if there is no default, or it cannot run. A call raises this again.
-        if signature or outputs or inputs or len(loaded.signatures) < 2:
+        if signature or outputs or inputs or not _has_several_signatures(loaded):
             raise
     return loaded
+
+
+def _has_several_signatures(model: Model) -> bool:
+    try:
+        return len(model.signatures) > 1
+    except Error:
+        return False

@@ -57,6 +57,7 @@ class ShowOptions(LoweringOptions, total=False):
 
 
 class WritingOptions(TypedDict, total=False):
+    signature: Names | None
     outputs: Names | None
     inputs: Mapping[str, ArrayLike] | None
     quantize: Literal["f16", "dynamic", "int8", "int16x8"] | None
@@ -71,7 +72,6 @@ class WritingOptions(TypedDict, total=False):
 
 
 class ConvertOptions(ExecutionOptions, WritingOptions, total=False):
-    signature: Names | None
     shapes: Mapping[str, Sizes] | None
     to: Literal["tf", "tfl", "stablehlo", "mhlo", "hub"] | None
     verify: bool | None
@@ -84,7 +84,6 @@ class ConvertOptions(ExecutionOptions, WritingOptions, total=False):
 
 
 class CompileOptions(LoweringOptions, WritingOptions, total=False):
-    signature: Names | None
     all_signatures: bool | None
     shapes: Mapping[str, Sizes | Sequence[Sizes]] | None
     class_name: str | None
@@ -109,18 +108,19 @@ def check_keywords(given: Iterable[str], known: Iterable[str]) -> None:
             raise UsageError(f"there is no option '{keyword}'; {advice}")
 
 
+def flag_for(keyword: str) -> str:
+    return f"no-{keyword}" if keyword in _ON_BY_DEFAULT else _RENAMED.get(keyword, keyword.replace("_", "-"))
+
+
 def to_flags(keywords: Mapping[str, Any]) -> _native.Options:
     """The library checks the values."""
     flags = _native.Options()
     for keyword, value in keywords.items():
-        flag = _RENAMED.get(keyword, keyword.replace("_", "-"))
+        flag = flag_for(keyword)
         if value is None:
             continue
-        if keyword in _ON_BY_DEFAULT:
-            if not value:
-                flags.add(f"no-{flag}", None)
-        elif isinstance(value, bool):
-            if value:
+        if keyword in _ON_BY_DEFAULT or isinstance(value, bool):
+            if bool(value) != (keyword in _ON_BY_DEFAULT):
                 flags.add(flag, None)
         elif keyword == "calibration" and not isinstance(value, str | os.PathLike):
             _add_calibration(flags, value)

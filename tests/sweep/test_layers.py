@@ -4,7 +4,19 @@ import struct
 
 import numpy as np
 from harness import ALL_KERNELS, Case, tensorflow_outputs
-from tflite_model import ACTIVATIONS, PADDINGS, Op, constant, fed, options, result, sample, schema, sizes, tensor_type
+from tflite_model import (
+    ACTIVATIONS,
+    PADDINGS,
+    Op,
+    constant,
+    fed,
+    options,
+    result,
+    sample,
+    sizes,
+    sparse_constant,
+    tensor_type,
+)
 
 FUSED = ["NONE", "RELU", "RELU6", "RELU_N1_TO_1"]
 WINDOW = {"kernel": [(1, 1), (3, 3), (2, 5)], "stride": [(1, 1), (2, 2), (3, 1)], "padding": ["SAME", "VALID"]}
@@ -77,24 +89,6 @@ def fully_connected(rng, form, bias, activation, free):
     inputs = [sample(rng, shape, free=free), weights(rng, 19, 12), weights(rng, 19) if bias else None]
     settings = options("FullyConnected", keepNumDims=keep, fusedActivationFunction=getattr(ACTIVATIONS, activation))
     return layer("FULLY_CONNECTED", inputs, settings)
-
-
-def sparse_constant(dense, block, index_type):
-    """Rows are dense and columns compressed, in blocks of `block`."""
-    blocks = dense.reshape(dense.shape[0] // block[0], block[0], -1, block[1]).transpose(0, 2, 1, 3)
-    kept = blocks.any(axis=(2, 3))
-    levels = [schema.DimensionMetadataT() for _ in range(4)]
-    levels[0].denseSize, levels[2].denseSize, levels[3].denseSize = len(blocks), *block
-    levels[1].format = schema.DimensionType.SPARSE_CSR
-    for name, values in (("arraySegments", np.cumsum([0, *kept.sum(1)])), ("arrayIndices", np.nonzero(kept)[1])):
-        vector = getattr(schema, f"{index_type}VectorT")()
-        vector.values = values.tolist()
-        setattr(levels[1], name, vector)
-        setattr(levels[1], f"{name}Type", getattr(schema.SparseIndexVector, f"{index_type}Vector"))
-    tensor = constant(blocks[kept].ravel(), sparsity=schema.SparsityParametersT())
-    tensor.shape = dense.shape
-    tensor.sparsity.traversalOrder, tensor.sparsity.blockMap, tensor.sparsity.dimMetadata = [0, 1, 2, 3], [0, 1], levels
-    return tensor
 
 
 def densify(rng, block, index_type):

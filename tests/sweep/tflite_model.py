@@ -43,6 +43,24 @@ def constant(data, dtype=None, **quantization):
     return _holding("constant", data, dtype, quantization)
 
 
+def sparse_constant(dense, block, index_type):
+    """Rows are dense and columns compressed, in blocks of `block`."""
+    blocks = dense.reshape(dense.shape[0] // block[0], block[0], -1, block[1]).transpose(0, 2, 1, 3)
+    kept = blocks.any(axis=(2, 3))
+    levels = [schema.DimensionMetadataT() for _ in range(4)]
+    levels[0].denseSize, levels[2].denseSize, levels[3].denseSize = len(blocks), *block
+    levels[1].format = schema.DimensionType.SPARSE_CSR
+    for name, values in (("arraySegments", np.cumsum([0, *kept.sum(1)])), ("arrayIndices", np.nonzero(kept)[1])):
+        vector = getattr(schema, f"{index_type}VectorT")()
+        vector.values = values.tolist()
+        setattr(levels[1], name, vector)
+        setattr(levels[1], f"{name}Type", getattr(schema.SparseIndexVector, f"{index_type}Vector"))
+    tensor = constant(blocks[kept].ravel(), sparsity=schema.SparsityParametersT())
+    tensor.shape = dense.shape
+    tensor.sparsity.traversalOrder, tensor.sparsity.blockMap, tensor.sparsity.dimMetadata = [0, 1, 2, 3], [0, 1], levels
+    return tensor
+
+
 def variable(shape, dtype, **quantization):
     """State that an op updates in place, as an LSTM's."""
     return Tensor(dtype, tuple(shape), role="variable", **quantization)

@@ -1,5 +1,6 @@
 """One subgraph of an interpreter: the present shapes of its tensors, and their arrays."""
 
+import contextlib
 from collections.abc import Sequence
 from typing import Any
 
@@ -27,7 +28,7 @@ class Graph:
         written = dict.fromkeys(index for op in table.ops for index in op.outputs if index not in table.outputs)
         self._inner = [index for index in written if not table.tensors[index].is_handle]
         self._preserves_all = preserves_all
-        self._inner_shapes_known = True
+        self._inner_shapes_stale = False
         # By whether they take other shapes than the file allows.
         self._functions: dict[bool, _native.Function] = {}
 
@@ -38,7 +39,7 @@ class Graph:
 
     def details(self, index: int) -> dict[str, Any]:
         tensor, array = self.tensor(index), self.storage.find(index)
-        if array is None and not self._inner_shapes_known and index in self._inner:
+        if array is None and self.allocated and self._inner_shapes_stale:
             self._infer_inner_shapes()
         return tensor.details(index, self._shapes[index] if array is None else list(array.shape))
 
@@ -71,7 +72,7 @@ class Graph:
             self.storage.put(index, table.tensors[index].blank(self._shapes[index]))
         self.storage.allocate(self._functions[resizable], table.inputs, results)
         self.allocated = True
-        self._inner_shapes_known = False
+        self._inner_shapes_stale = True
 
     def invoke(self) -> None:
         try:
@@ -94,6 +95,14 @@ class Graph:
             raise ValueError("Tensor data is null. Run allocate_tensors() first")
         advice = "; give experimental_preserve_all_tensors=True to keep it" if index in self._inner else ""
         raise ValueError(f"Tensor data is null: compiled code does not keep tensor {index} ('{tensor.name}'){advice}")
+
+    def copy(self, index: int) -> Array:
+        """As from LiteRT, a number of rank 0 is a NumPy scalar."""
+        stored = self.storage.read(index)
+        if stored is not None:
+            return stored
+        constant = self.array(index).copy()
+        return constant if constant.dtype == object else constant[()]
 
     def assign(self, index: int, value: object) -> None:
         tensor, target = self.tensor(index), self.storage.find(index)
@@ -136,8 +145,9 @@ class Graph:
                 self._shapes[index] = sizes
 
     def _infer_inner_shapes(self) -> None:
+        """The reference engine finds them without generating code. If it cannot, they stay as the file has them."""
+        self._inner_shapes_stale = False
         results = self.table.outputs + self._inner
-        model = self._model.reopen(to_flags({"engine": "reference", "cache": False}))
-        if self.allocated:
+        with contextlib.suppress(Error):
+            model = self._model.reopen(to_flags({"engine": "reference", "cache": False}))
             self._learn_shapes(self._open(model, results, resizable=True), results)
-            self._inner_shapes_known = True

@@ -1,6 +1,6 @@
 """What a .tflite file says of its tensors, ops and signatures."""
 
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
@@ -10,6 +10,23 @@ from tensmith._arrays import Array, dtype_of
 # Values of the schema's TensorType.
 _RESOURCE, _VARIANT = 13, 14
 _PACKED_BITS = {17: 4, 19: 2, 20: 4}
+
+# The traversal order, the block map, and for each level whether it is compressed, its size, segments and indices.
+Sparsity: TypeAlias = tuple[list[int], list[int], list[tuple[bool, int, list[int], list[int]]]]
+
+
+def _sparsity_details(sparsity: Sparsity) -> dict[str, Any]:
+    order, block_map, levels = sparsity
+    details: dict[str, Any] = {"traversal_order": np.array(order, np.int32)}
+    if block_map:
+        details["block_map"] = np.array(block_map, np.int32)
+    details["dim_metadata"] = [
+        {"format": 1, "array_segments": np.array(segments, np.int32), "array_indices": np.array(indices, np.int32)}
+        if compressed
+        else {"format": 0, "dense_size": size}
+        for compressed, size, segments, indices in levels
+    ]
+    return details
 
 
 class Tensor(NamedTuple):
@@ -24,6 +41,7 @@ class Tensor(NamedTuple):
     quantized_dimension: int
     is_variable: bool
     is_constant: bool
+    sparsity: Sparsity | None
 
     @property
     def is_handle(self) -> bool:
@@ -50,7 +68,7 @@ class Tensor(NamedTuple):
                 "quantized_dimension": self.quantized_dimension if self.scales else 0,
                 "block_size": 0,
             },
-            "sparsity_parameters": {},
+            "sparsity_parameters": _sparsity_details(self.sparsity) if self.sparsity else {},
         }
 
     def blank(self, shape: list[int]) -> Array:

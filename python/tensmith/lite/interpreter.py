@@ -109,11 +109,16 @@ class Interpreter:
     def get_tensor(self, tensor_index: int, subgraph_index: int = 0) -> Array:
         """A copy of an input, an output or a constant; or of any result, if all tensors are preserved."""
         array = self._storage.read(tensor_index) if subgraph_index == 0 else None
-        return self._graph(subgraph_index).array(tensor_index).copy() if array is None else array
+        return self._graph(subgraph_index).copy(tensor_index) if array is None else array
 
     def tensor(self, tensor_index: int) -> Callable[[], Array]:
         """A function that gives a view of the tensor. Keep the function; no view may be alive during `invoke`."""
-        return lambda: self._views.of(self._main.array(tensor_index))
+
+        def view() -> Array:
+            array = self._main.array(tensor_index)
+            return self._views.of(array) if array.ndim else self._main.copy(tensor_index)
+
+        return view
 
     def reset_all_variables(self) -> None:
         """Clears the state of recurrent layers. As in LiteRT, this does not concern resource variables."""
@@ -193,7 +198,7 @@ class Interpreter:
 
     def _reset(self, graph: Graph) -> None:
         if any(tensor.is_variable for tensor in graph.table.tensors):
-            self._model.reset_state()
+            _native.tflite_reset_variables(self._model)
 
     def _refuse_views(self) -> NoReturn:
         raise RuntimeError(
@@ -227,7 +232,7 @@ class SignatureRunner:
         elif not inputs:
             self._interpreter._allocate(graph)
         graph.invoke()
-        return {name: graph.array(index).copy() for name, index in self._signature.outputs.items()}
+        return {name: graph.copy(index) for name, index in self._signature.outputs.items()}
 
     def get_input_details(self) -> dict[str, dict[str, Any]]:
         return self._details(self._signature.inputs)
