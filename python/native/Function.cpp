@@ -94,7 +94,7 @@ nb::tuple Function::runWith(const nb::tuple& positional, const nb::dict& named) 
     if (positional.size() > values.size()) refuseCount(positional.size());
     for (size_t index = 0; index < positional.size(); ++index) values[index] = nb::borrow(positional[index]);
   }
-  if (named.size() != 0) place(values, named);
+  if (!named.empty()) place(values, named);
   return run(values);
 }
 

@@ -22,7 +22,7 @@ const char* classFor(tensmith_status status) {
 } // namespace
 
 void fail(tensmith_status status, std::string_view message) {
-  const nb::object text = adopt(PyUnicode_DecodeUTF8(message.data(), std::ssize(message), "backslashreplace"));
+  const nb::object text = adopt(PyUnicode_DecodeUTF8(message.data(), message.size(), "backslashreplace"));
   const nb::object type = nb::module_::import_("tensmith.errors").attr(classFor(status));
   PyErr_SetObject(type.ptr(), text.ptr());
   throw nb::python_error();
@@ -43,7 +43,7 @@ nb::object adopt(PyObject* result) {
 }
 
 nb::object decode(std::string_view text) {
-  return adopt(PyUnicode_DecodeUTF8(text.data(), std::ssize(text), "surrogateescape"));
+  return adopt(PyUnicode_DecodeUTF8(text.data(), text.size(), "surrogateescape"));
 }
 
 std::string encode(nb::handle text) {
