@@ -80,6 +80,7 @@ class ConvertOptions(ExecutionOptions, WritingOptions, total=False):
     allow_flex: bool | None
     allow_custom_ops: bool | None
     narrow_f64: bool | None
+    tensor_names: bool | None
     external_buffers: bool | None
 
 

@@ -21,6 +21,8 @@ struct ConvertOptions {
   /// A change to the hub module that need not keep its values, such as quantisation. The check then starts from there.
   std::function<void(mlir::ModuleOp)> transform;
   exporter::TfliteOptions tflite;
+  /// Whether a .tflite's inputs and outputs have the names of a SavedModel's tensors, and only its signatures the keys.
+  bool keepsTensorNames = false;
   /// Whether even a model that has the dialect already is optimised and lowered again.
   bool rebuild = false;
   bool verify = true;

@@ -71,7 +71,8 @@ bool adaptTfl(mlir::ModuleOp edge, const Job& job) {
 OwnedModule tflFromHub(mlir::ModuleOp prepared, const Job& job) {
   const bool wasTfl = job.source.dialect() == "tfl";
   OwnedModule module = prepared.clone();
-  exporter::toTflite(*module, job.options.tflite, /*namesTensorsLast=*/wasTfl, job.warnings);
+  const bool namesTensorsLast = wasTfl || (job.options.keepsTensorNames && job.source.formatName() == "saved_model");
+  exporter::toTflite(*module, job.options.tflite, namesTensorsLast, job.warnings);
   if (wasTfl) exporter::lite::carryMetadata(job.source.edge()->get(), *module);
   if (!job.options.request.outputs.empty()) exporter::lite::dropOutputMetadata(*module, job.warnings);
   placeBuffers(*module, job);

@@ -77,6 +77,8 @@ Action declareConvert(Flags& flags) {
   flags.flag("--optimize", options.rebuild,
              "Optimise a model that already has the dialect, instead of copying its ops");
   declareTflite(flags, options.tflite);
+  flags.flag("--tensor-names", options.keepsTensorNames,
+             "Name inputs and outputs after a SavedModel's tensors, not its keys, as TensorFlow's converter does");
   declareQuantization(flags, arguments.quantization);
   arguments.declareExecution(flags);
   flags.examples({"tensmith convert saved_model -o net.tflite",

@@ -53,6 +53,12 @@ void replaceConstant(hub::ConstantOp constant) {
   constant.erase();
 }
 
+/// The last. A SavedModel's port has it both with and without its `:0`, after the key.
+mlir::StringAttr tensorNameAmong(mlir::ArrayAttr names) {
+  const auto texts = llvm::to_vector(names.getAsRange<mlir::StringAttr>());
+  return texts.size() == 3 && texts[1] == texts[2].str() + ":0" ? texts[1] : texts.back();
+}
+
 class Namer {
 public:
   Namer(FuncOp function, bool namesTensorsLast)
@@ -97,7 +103,7 @@ private:
               : nullptr;
       if (!names || names.empty() || !llvm::all_of(names, llvm::IsaPred<mlir::StringAttr>))
         names = builder_.getStrArrayAttr({format("{}{}", prefix, position)});
-      const auto name = mlir::cast<mlir::StringAttr>(last_ ? names.getValue().back() : names[0]);
+      const auto name = last_ ? tensorNameAmong(names) : mlir::cast<mlir::StringAttr>(names[0]);
       ofPorts_[tensor] = name;
       taken_[name] = 0;
       entries.push_back(
