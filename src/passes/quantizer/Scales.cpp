@@ -122,6 +122,13 @@ void Scales::pin(const llvm::MapVector<Value, Interval>& stated) {
   for (const auto& [value, number] : numbers_)
     if (Operation* op = value.getDefiningOp())
       if (const std::optional<Grid> grid = fakeQuantGrid(op, choice_.type())) groupOf(value).pinned = grid;
+  // Training for quantisation puts a FakeQuant op right after each input.
+  for (const Value input : choice_.inputs()) {
+    const auto readers = llvm::to_vector(
+        llvm::make_filter_range(input.getUsers(), [](Operation* user) { return !mlir::isa<hub::ShapeOfOp>(user); }));
+    if (const std::optional<Grid> grid = readers.size() == 1 ? fakeQuantGrid(readers[0], choice_.type()) : std::nullopt)
+      groupOf(input).pinned = grid;
+  }
   for (const auto& [value, range] : stated)
     if (numbers_.contains(value)) groupOf(value).pinned = Grid::covering(range, choice_.type());
   for (Operation* op : choice_.ops()) {
