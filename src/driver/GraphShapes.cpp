@@ -25,12 +25,7 @@ std::optional<Shape> GraphShapes::shapeOf(Outlet tensor) {
       return Shape(shape.getShape());
 
   // A program that asks for one computed shape often asks for all, so one pass serves every node that is new.
-  if (!seen_.contains(tensor.node) && !node.sources.empty() && !hasFaultyNode_) {
-    std::vector<int32_t> unseen;
-    for (int32_t other = 0; other < graph_.size(); ++other)
-      if (!seen_.contains(other)) unseen.push_back(other);
-    hasFaultyNode_ = !infer(unseen);
-  }
+  if (tensor.node >= surveyed_ && !node.sources.empty()) infer(unreadAmongNew());
   if (seen_.insert(tensor.node).second) infer(tensor.node);
   const auto found = inferred_.find(tensor);
   return found == inferred_.end() ? std::nullopt : std::optional(found->second);
@@ -45,9 +40,22 @@ void GraphShapes::refine(Outlet tensor, ShapeRef shape) {
   }
   stated_[tensor] = merged;
   seen_.clear();
+  surveyed_ = 0;
 }
 
-bool GraphShapes::infer(llvm::ArrayRef<int32_t> nodes) {
+std::vector<int32_t> GraphShapes::unreadAmongNew() {
+  llvm::DenseSet<int32_t> read;
+  for (int32_t node = surveyed_; node < graph_.size(); ++node) {
+    for (const Outlet source : graph_[node].sources) read.insert(source.node);
+    read.insert_range(graph_[node].controls);
+  }
+  std::vector<int32_t> unread;
+  for (; surveyed_ < graph_.size(); ++surveyed_)
+    if (!read.contains(surveyed_)) unread.push_back(surveyed_);
+  return unread;
+}
+
+void GraphShapes::infer(llvm::ArrayRef<int32_t> nodes) {
   graphdef::Cut cut;
   for (const auto& [tensor, shape] : stated_) cut.feeds.push_back({graph_.nameOf(tensor), shape});
   for (const int32_t node : nodes) cut.targets.push_back(graph_[node].definition.name());
@@ -59,17 +67,19 @@ bool GraphShapes::infer(llvm::ArrayRef<int32_t> nodes) {
     entry = graph.addEntry(*module, "main", cut);
     passes::inferTfShapes(*module);
   } catch (const Error&) {
-    return false;
+    // Such as a node within a loop, which cannot be a target.
+    if (nodes.size() < 2) return;
+    infer(nodes.take_front(nodes.size() / 2));
+    return infer(nodes.drop_front(nodes.size() / 2));
   }
-  seen_.insert_range(nodes);
   entry.walk([&](mlir::Operation* op) {
     const std::optional<int32_t> node = graph_.find(hub::nodeName(op->getLoc()));
     if (!node) return;
+    seen_.insert(*node);
     for (const mlir::OpResult result : op->getResults())
       if (const auto type = mlir::dyn_cast<mlir::RankedTensorType>(result.getType()))
         inferred_[{*node, static_cast<int32_t>(result.getResultNumber())}] = Shape(type.getShape());
   });
-  return true;
 }
 
 } // namespace tensmith::driver

@@ -17,15 +17,17 @@ public:
   void refine(graphdef::Outlet tensor, ShapeRef shape);
 
 private:
-  /// Returns false if the nodes, or those that they need, cannot be read.
-  bool infer(llvm::ArrayRef<int32_t> nodes);
+  /// Of the nodes that have been added since the last call, those that no other reads.
+  std::vector<int32_t> unreadAmongNew();
+  /// For these nodes and all that they need, as far as they can be read.
+  void infer(llvm::ArrayRef<int32_t> nodes);
 
   graphdef::GrowingGraph& graph_;
   mlir::MLIRContext context_{mlir::MLIRContext::Threading::DISABLED};
   std::map<graphdef::Outlet, Shape> stated_, inferred_;
   /// The nodes that inference has seen.
   llvm::DenseSet<int32_t> seen_;
-  bool hasFaultyNode_ = false;
+  int32_t surveyed_ = 0;
 };
 
 } // namespace tensmith::driver

@@ -276,6 +276,9 @@ void scene_departures(void) {
   close_session(session);
   TF_DeleteGraph(graph);
   TF_DeleteGraph(other);
+  graph = import_file("flow.pb");
+  printf("a rank within a loop: %d\n", TF_GraphGetTensorNumDims(graph, named(graph, "while/mul", 0), status));
+  TF_DeleteGraph(graph);
   load("damaged", LIST(const char*, "serve"), graph = TF_NewGraph(), NULL);
   TF_DeleteGraph(graph);
 }

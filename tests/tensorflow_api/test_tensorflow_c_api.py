@@ -85,7 +85,9 @@ def decoded(name, content):
         node.ClearField("experimental_type")
         for value in node.attr.values():
             for tensor in [value.tensor] if value.HasField("tensor") else value.list.tensor:
-                tensor.CopyFrom(tf.make_tensor_proto(tf.make_ndarray(tensor)))
+                tensor.CopyFrom(
+                    tf.make_tensor_proto(tf.io.parse_tensor(tensor.SerializeToString(), tensor.dtype).numpy())
+                )
     return nodes
 
 
@@ -124,6 +126,7 @@ def test_what_tensorflow_refuses_or_crashes_on(folder):
         "no tensor: code 3",
         "another graph's: code 3",
         "strings of TensorFlow 1: code 3",
+        "a rank within a loop: 0",
         "made 0, damaged: code 15",
     ]
     assert "SomethingOdd" in done.messages
@@ -135,6 +138,6 @@ def test_the_library_exports_what_the_headers_declare():
         name for header in headers for name in re.findall(r"TF_CAPI_EXPORT [^;(#]*?(TF_\w+)\(", header.read_text())
     }
     symbols = subprocess.run(
-        ["nm", "-DUj", BUILD / "lib/libtensmith_tf.so"], capture_output=True, text=True, check=True
+        ["nm", "-Dj", "--defined-only", BUILD / "lib/libtensmith_tf.so"], capture_output=True, text=True, check=True
     )
     assert {symbol.partition("@")[0] for symbol in symbols.stdout.split()} == declared
