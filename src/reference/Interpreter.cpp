@@ -91,6 +91,7 @@ private:
 
   Tensors operandsOf(mlir::Operation* op) {
     Tensors tensors;
+    tensors.reserve(op->getNumOperands());
     for (mlir::Value operand : op->getOperands()) {
       Slot& slot = slots_[operand];
       tensors.push_back(slot.tensor);
@@ -137,7 +138,7 @@ private:
   const Hooks& hooks_;
   mlir::SymbolTableCollection& symbols_;
   int depth_;
-  llvm::DenseMap<mlir::Value, Slot> slots_;
+  llvm::SmallDenseMap<mlir::Value, Slot, 8> slots_;
 };
 
 } // namespace

@@ -109,6 +109,23 @@ TEST(Forks, FindABusyModelReadyAndStartItsThreadsAgain) {
   });
 }
 
+TEST(Forks, ReadHdf5FromManyThreadsThoughChildrenAreIgnored) {
+  const auto complaint = []() -> std::string {
+    try {
+      functionOf(loadBytes("\x89HDF\r\n\x1a\n" + std::string(999, '\0')));
+      return "";
+    } catch (const std::runtime_error& error) {
+      return error.what();
+    }
+  };
+  // Only a child that was heard to its end gives the library's own words.
+  const std::string alone = complaint();
+  EXPECT_THAT(alone, testing::AllOf(testing::HasSubstr("HDF5"), testing::Not(testing::HasSubstr("cannot get through"))));
+  const auto before = std::signal(SIGCHLD, SIG_IGN);
+  inParallel(4, [&](int) { EXPECT_EQ(complaint(), alone); });
+  std::signal(SIGCHLD, before);
+}
+
 TEST(Files, MayBeCutShortOnceTheyAreLoaded) {
   const TemporaryFolder folder;
   const std::string path = folder / "m.tflite";
