@@ -12,10 +12,11 @@
 
 namespace tensmith::api {
 
-/// The work was cut off within LLVM or MLIR. What it was changing must be neither used nor destroyed.
-class Abandoned : public Error {
+/// The work was cut off within LLVM or MLIR. What it was changing must be neither used nor destroyed. It is no
+/// Error, which the layers on its way would take for the model's fault and put in other words.
+class Abandoned : public std::runtime_error {
 public:
-  Abandoned(const std::string& message, bool outOfMemory) : Error(message), outOfMemory(outOfMemory) {}
+  Abandoned(const std::string& message, bool outOfMemory) : runtime_error(message), outOfMemory(outOfMemory) {}
 
   bool outOfMemory;
 };

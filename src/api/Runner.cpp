@@ -22,8 +22,6 @@ template <class Work>
 void running(Work work) {
   try {
     work();
-  } catch (const Abandoned&) {
-    throw;
   } catch (const Error& error) {
     throw Failure(TENSMITH_ERROR_RUN, error.what());
   }

@@ -92,7 +92,7 @@ std::unique_ptr<Frontend> Library::open(Source& source) {
   return std::make_unique<Library>(source.files().front(), /*fromMemory=*/!source.loading().files.empty());
 }
 
-Library::Library(File file, bool fromMemory) : path_(file->path()), content_(fromMemory ? file : nullptr) {
+Library::Library(const File& file, bool fromMemory) : path_(file->path()), content_(fromMemory ? file : nullptr) {
   try {
     manifest_ = Manifest::fromJson(manifestOf(*file));
     fingerprint_ = manifest_.fingerprint();

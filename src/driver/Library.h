@@ -17,7 +17,7 @@ public:
   static std::unique_ptr<Frontend> open(Source& source);
   /// Reads the manifest. None of the file's code is loaded until something is to run.
   /// With `fromMemory`, that code is the file's content, whatever has become of its path.
-  Library(File file, bool fromMemory);
+  Library(const File& file, bool fromMemory);
   ~Library() override;
 
   llvm::StringRef dialect() const override { return "library"; }

@@ -120,7 +120,8 @@ TEST(Forks, ReadHdf5FromManyThreadsThoughChildrenAreIgnored) {
   };
   // Only a child that was heard to its end gives the library's own words.
   const std::string alone = complaint();
-  EXPECT_THAT(alone, testing::AllOf(testing::HasSubstr("HDF5"), testing::Not(testing::HasSubstr("cannot get through"))));
+  EXPECT_THAT(alone,
+              testing::AllOf(testing::HasSubstr("HDF5"), testing::Not(testing::HasSubstr("cannot get through"))));
   const auto before = std::signal(SIGCHLD, SIG_IGN);
   inParallel(4, [&](int) { EXPECT_EQ(complaint(), alone); });
   std::signal(SIGCHLD, before);
