@@ -57,9 +57,9 @@ Binding asRagged(hub::Builder& builder, Binding list) {
 /// Zeros after the elements of each axis, up to `shape`.
 Value padTo(hub::Builder& builder, Value tensor, llvm::ArrayRef<std::optional<Size>> shape) {
   Sizes amounts(2 * hub::rankOf(tensor), 0);
-  for (auto [axis, wanted, size] :
-       llvm::enumerate(shape, llvm::ArrayRef(dimensionsOf(builder, tensor)).take_front(shape.size())))
-    if (wanted) amounts[2 * axis + 1] = *wanted - size;
+  const Sizes sizes = dimensionsOf(builder, tensor);
+  for (auto [axis, wanted] : llvm::enumerate(shape))
+    if (wanted) amounts[2 * axis + 1] = *wanted - sizes[axis];
   return padBy(builder, tensor, amounts);
 }
 
