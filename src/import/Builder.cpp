@@ -2,6 +2,7 @@
 
 #include "dialects/hub/Constants.h"
 #include "import/Sizes.h"
+#include "support/Saturation.h"
 
 namespace tensmith::import {
 
@@ -18,7 +19,7 @@ Value Builder::scalarLike(Value like, double value) {
   if (type == DType::C64) return constant(Tensor::of<std::complex<float>>({}, {{static_cast<float>(value), 0}}));
   if (type == DType::C128) return constant(Tensor::of<std::complex<double>>({}, {{value, 0}}));
   if (type == DType::String) fail("its input must hold numbers, but holds strings");
-  return isFloat(type) ? real(value, type) : integer(static_cast<int64_t>(value), type);
+  return isFloat(type) ? real(value, type) : integer(saturatingCast<int64_t>(value), type);
 }
 
 Value Builder::clamp(Value value, double low, double high, mlir::Type element) {

@@ -3,6 +3,7 @@
 #include "support/Elements.h"
 #include "support/Error.h"
 #include "support/Memory.h"
+#include "support/Saturation.h"
 #include "support/TensorLimits.h"
 
 #include <cstdlib>
@@ -26,9 +27,9 @@ std::shared_ptr<void> allocateZeros(int64_t bytes) {
 
 template <class Number>
 Number elementAt(const Tensor& tensor, int64_t index) {
-  if (tensor.type() == DType::F16) return static_cast<Number>(halfToFloat(tensor.values<uint16_t>()[index]));
-  if (tensor.type() == DType::BF16) return static_cast<Number>(bfloatToFloat(tensor.values<uint16_t>()[index]));
-  return visitNative(tensor, [&](auto* elements) { return static_cast<Number>(elements[index]); });
+  if (tensor.type() == DType::F16) return saturatingCast<Number>(halfToFloat(tensor.values<uint16_t>()[index]));
+  if (tensor.type() == DType::BF16) return saturatingCast<Number>(bfloatToFloat(tensor.values<uint16_t>()[index]));
+  return visitNative(tensor, [&](auto* elements) { return saturatingCast<Number>(elements[index]); });
 }
 
 template <class Number>
@@ -40,7 +41,7 @@ void assign(const Tensor& tensor, llvm::ArrayRef<Number> values) {
     return;
   }
   visitNative(tensor, [&]<class T>(T* elements) {
-    std::ranges::transform(values, elements, [](Number value) { return static_cast<T>(value); });
+    std::ranges::transform(values, elements, [](Number value) { return saturatingCast<T>(value); });
   });
 }
 
