@@ -1,5 +1,6 @@
 #include "driver/MlirText.h"
 
+#include "dialects/hub/Parsing.h"
 #include "dialects/hub/Signature.h"
 #include "dialects/hub/Version.h"
 #include "dialects/stablehlo/Dialect.h"
@@ -7,11 +8,6 @@
 #include "export/tflite/Flex.h"
 #include "formats/tflite/Text.h"
 #include "support/Error.h"
-#include "support/Nesting.h"
-
-#include <llvm/Support/SourceMgr.h>
-#include <mlir/IR/Diagnostics.h>
-#include <mlir/Parser/Parser.h>
 
 namespace tensmith::driver {
 
@@ -20,20 +16,8 @@ bool isMlirText(const MappedFile& file) {
 }
 
 passes::OwnedModule parseMlirText(const File& file, mlir::MLIRContext& context) {
-  checkNesting(*file);
   hub::checkVersion(*file);
-  std::string fault;
-  const mlir::ScopedDiagnosticHandler handler(&context, [&](mlir::Diagnostic& diagnostic) {
-    if (!fault.empty() || diagnostic.getSeverity() != mlir::DiagnosticSeverity::Error) return;
-    const auto place = diagnostic.getLocation()->findInstanceOf<mlir::FileLineColLoc>();
-    const std::string line = place ? format(":{}:{}", place.getLine(), place.getColumn()) : "";
-    fault = format("{}{}: {}", file->path(), line, diagnostic.str());
-  });
-  // The copy ends in the NUL that the lexer needs.
-  llvm::SourceMgr sources;
-  sources.AddNewSourceBuffer(llvm::MemoryBuffer::getMemBufferCopy(file->text(), file->path()), {});
-  passes::OwnedModule module = mlir::parseSourceFile<mlir::ModuleOp>(sources, &context);
-  if (!module) throw Error(fault);
+  passes::OwnedModule module = parseModule(*file, context);
   for (const llvm::StringRef key : {hub::kDefaultEntryAttribute, hub::kInitializerAttribute}) {
     const auto name = module->getOperation()->getAttrOfType<mlir::FlatSymbolRefAttr>(key);
     if (module->getOperation()->hasAttr(key) && !(name && module->lookupSymbol<mlir::func::FuncOp>(name.getValue())))
@@ -42,8 +26,9 @@ passes::OwnedModule parseMlirText(const File& file, mlir::MLIRContext& context) 
   // These have tuples and tokens too, and their importer checks them.
   if (hlo::holdsHlo(*module)) return module;
   for (mlir::func::FuncOp function : module->getOps<mlir::func::FuncOp>()) {
-    if (!function.getBody().hasOneBlock())
-      fail("{}: the function '{}' must have a body of one block", file->path(), function.getName());
+    if (function.isExternal() || !mlir::isa<mlir::func::ReturnOp>(function.front().back()))
+      fail("{}: the function '{}' must have a body of one block that ends in a return", file->path(),
+           function.getName());
     for (const mlir::Type type : llvm::concat<const mlir::Type>(function.getArgumentTypes(), function.getResultTypes()))
       if (!mlir::isa<mlir::TensorType>(type))
         fail("{}: the function '{}' must take and return tensors, not {}", file->path(), function.getName(), type);

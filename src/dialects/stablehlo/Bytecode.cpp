@@ -2,9 +2,11 @@
 // name, every attribute present, and the members of a struct as attributes of their own.
 #include "dialects/stablehlo/Bytecode.h"
 
+#include "dialects/hub/Parsing.h"
 #include "dialects/hub/TableOp.h"
 #include "dialects/stablehlo/Attributes.h"
 #include "dialects/stablehlo/Dialect.h"
+#include "support/ChildProcess.h"
 
 #include <llvm/Support/MemoryBuffer.h>
 #include <mlir/Bytecode/BytecodeImplementation.h>
@@ -348,6 +350,26 @@ void upgrade(Operation* op) {
   op->erase();
 }
 
+/// The memory that reading and printing may take for each byte of a file.
+constexpr size_t kMostGrowth = 64;
+
+/// MLIR's reader trusts the counts and the references in a file, so this runs in a child process.
+void printAsText(StringRef bytes, mlir::MLIRContext* context, llvm::raw_ostream& out) {
+  std::string fault;
+  const mlir::ScopedDiagnosticHandler handler(context, [&](mlir::Diagnostic& diagnostic) {
+    if (fault.empty()) fault = diagnostic.str();
+  });
+  // The copy is aligned as the reader needs it.
+  const auto buffer = llvm::MemoryBuffer::getMemBufferCopy(bytes);
+  mlir::Block holder;
+  if (mlir::failed(mlir::readBytecodeFile(*buffer, &holder, {context, /*verifyAfterParse=*/false}))) throw Error(fault);
+  if (!llvm::hasSingleElement(holder) || !mlir::isa<mlir::ModuleOp>(holder.front())) fail("it holds no module");
+  const mlir::OwningOpRef module = mlir::cast<mlir::ModuleOp>(holder.front());
+  module.get()->remove();
+  module.get().walk(upgrade);
+  module.get().print(out, mlir::OpPrintingFlags().printGenericOpForm().enableDebugInfo());
+}
+
 } // namespace
 
 bool isBytecode(StringRef bytes) {
@@ -358,26 +380,17 @@ bool isBytecode(StringRef bytes) {
 mlir::OwningOpRef<mlir::ModuleOp> readPortable(StringRef bytes, mlir::MLIRContext* context) {
   loadDialects(context);
   context->loadDialect<VhloDialect>();
-  std::string fault = "it holds no module";
-  bool isFirst = true;
-  const mlir::ScopedDiagnosticHandler handler(context, [&](mlir::Diagnostic& diagnostic) {
-    if (std::exchange(isFirst, false)) fault = diagnostic.str();
-  });
-  // The copy is aligned as the reader needs it.
-  const auto buffer = llvm::MemoryBuffer::getMemBufferCopy(bytes);
-  mlir::Block holder;
-  if (!isBytecode(bytes)) {
-    fault = "it is not in the portable form";
-  } else if (mlir::succeeded(mlir::readBytecodeFile(*buffer, &holder, {context, /*verifyAfterParse=*/false})) &&
-             llvm::hasSingleElement(holder) && mlir::isa<mlir::ModuleOp>(holder.front())) {
-    mlir::OwningOpRef<mlir::ModuleOp> module = mlir::cast<mlir::ModuleOp>(holder.front());
-    module.get()->remove();
-    module->walk(upgrade);
-    if (mlir::succeeded(mlir::verify(*module))) return module;
+  try {
+    if (!isBytecode(bytes)) fail("it is not in the portable form");
+    std::optional<std::string> text = outputOfChild({bytes.size(), kMostGrowth * bytes.size()},
+                                                    [&](llvm::raw_ostream& out) { printAsText(bytes, context, out); });
+    if (!text) fail("it is damaged");
+    return parseModule(MappedFile(llvm::MemoryBuffer::getMemBuffer(*text, "its text")), *context);
+  } catch (const Error& error) {
+    fail("its StableHLO bytecode cannot be read: {}; export text instead, with "
+         "jax.export.export(jax.jit(f))(*inputs).mlir_module(), and give that .mlir file",
+         error.what());
   }
-  fail("its StableHLO bytecode cannot be read: {}; export text instead, with "
-       "jax.export.export(jax.jit(f))(*inputs).mlir_module(), and give that .mlir file",
-       fault);
 }
 
 } // namespace tensmith::hlo

@@ -1,21 +1,14 @@
 // The HDF5 library trusts its input, and most files have no checksums, so a damaged one can crash it or keep it
-// spinning. It therefore runs only in a child process, which lists the file's content through a pipe.
+// spinning. It therefore runs only in a child process, which lists the file's content.
 #include "formats/keras/Hdf5.h"
 
+#include "support/ChildProcess.h"
 #include "support/Error.h"
 #include "support/Memory.h"
 
-#include <llvm/ADT/ScopeExit.h>
-#include <llvm/Support/Errno.h>
-
-#include <fcntl.h>
 #include <hdf5.h>
-#include <sys/resource.h>
-#include <sys/wait.h>
-#include <unistd.h>
 
 #include <array>
-#include <csignal>
 #include <cstring>
 
 namespace tensmith::keras {
@@ -23,11 +16,6 @@ namespace {
 
 /// Deflate's greatest ratio.
 constexpr size_t kMaxExpansion = 1032;
-/// The child's processor time: so many seconds, and one more for so many bytes.
-constexpr rlim_t kLeastSeconds = 5;
-constexpr size_t kBytesPerSecond = size_t{8} << 20;
-/// It may last so many times as long on the clock.
-constexpr rlim_t kWaitingFactor = 30;
 
 /// What the child sends. Each is followed by the fields named; datasets and attributes belong to the latest entry.
 enum class Record : uint8_t {
@@ -35,8 +23,6 @@ enum class Record : uint8_t {
   Placed,    // type, rank, sizes, offset in the file
   Decoded,   // type, rank, sizes, bytes
   Attribute, // name, count, strings
-  Fault,     // message
-  End,
 };
 
 /// A failure of the library, with the innermost cause on its stack.
@@ -104,22 +90,15 @@ std::optional<DType> dtypeOf(hid_t type) {
 /// The child's side.
 class Lister {
 public:
-  Lister(llvm::StringRef bytes, int pipe)
-      : bytes_(bytes), out_(pipe, false), allowance_(bytes.size() * kMaxExpansion) {}
+  Lister(llvm::StringRef bytes, llvm::raw_ostream& out)
+      : bytes_(bytes), out_(out), allowance_(bytes.size() * kMaxExpansion) {}
 
   void run() {
-    try {
-      H5Eset_auto2(H5E_DEFAULT, nullptr, nullptr);
-      checked(H5PLset_loading_state(0));
-      const hid_t file = openImage(bytes_);
-      listObject(file, ".");
-      for (const std::string& path : pathsIn(file)) listObject(file, path);
-      send(Record::End);
-    } catch (const Error& error) {
-      send(Record::Fault);
-      sendText(error.what());
-    }
-    out_.flush();
+    H5Eset_auto2(H5E_DEFAULT, nullptr, nullptr);
+    checked(H5PLset_loading_state(0));
+    const hid_t file = openImage(bytes_);
+    listObject(file, ".");
+    for (const std::string& path : pathsIn(file)) listObject(file, path);
   }
 
 private:
@@ -230,60 +209,26 @@ private:
   }
 
   llvm::StringRef bytes_;
-  llvm::raw_fd_ostream out_;
+  llvm::raw_ostream& out_;
   /// How many more bytes the datasets may hold.
   size_t allowance_;
 };
 
-/// Dies quietly, whatever handlers the parent has.
-[[noreturn]] void runChild(llvm::StringRef bytes, int pipe) {
-  for (const int number : {SIGSEGV, SIGBUS, SIGFPE, SIGILL, SIGABRT, SIGPIPE, SIGXCPU, SIGALRM, SIGINT, SIGTERM})
-    std::signal(number, SIG_DFL);
-  if (pipe != STDERR_FILENO) close(STDERR_FILENO);
-  const rlim_t seconds = kLeastSeconds + bytes.size() / kBytesPerSecond;
-  const rlimit time{seconds, seconds};
-  const rlimit noCore{0, 0};
-  setrlimit(RLIMIT_CPU, &time);
-  setrlimit(RLIMIT_CORE, &noCore);
-  // Waiting for a lock that another thread of the parent held at the fork takes no processor time.
-  sigset_t none;
-  sigemptyset(&none);
-  sigprocmask(SIG_SETMASK, &none, nullptr);
-  alarm(kWaitingFactor * seconds);
-  try {
-    Lister(bytes, pipe).run();
-  } catch (...) {
-    _exit(1);
-  }
-  _exit(0);
-}
+[[noreturn]] void libraryFailed() { fail("its HDF5 data is damaged (the library cannot get through it)"); }
 
 std::string listInChild(llvm::StringRef bytes) {
-  std::array<int, 2> ends{};
-  if (pipe2(ends.data(), O_CLOEXEC) != 0) fail("no pipe can be made: {}", llvm::sys::StrError());
-  const pid_t child = fork();
-  if (child == 0) {
-    close(ends[0]);
-    runChild(bytes, ends[1]);
-  }
-  const std::string cause = llvm::sys::StrError();
-  close(ends[1]);
-  const llvm::scope_exit finish([&] {
-    close(ends[0]);
-    if (child > 0) llvm::sys::RetryAfterSignal(-1, waitpid, child, nullptr, 0);
-  });
-  if (child < 0) fail("no process can be started: {}", cause);
-  std::string listing;
-  std::array<char, 1 << 16> block{};
-  for (ssize_t count = 0; (count = llvm::sys::RetryAfterSignal(-1, read, ends[0], block.data(), block.size())) > 0;)
-    listing.append(block.data(), count);
-  return listing;
+  std::optional<std::string> listing = outputOfChild({bytes.size(), 2 * kMaxExpansion * bytes.size()},
+                                                     [&](llvm::raw_ostream& out) { Lister(bytes, out).run(); });
+  if (!listing) libraryFailed();
+  return std::move(*listing);
 }
 
-/// The parent's side. A listing that stops short means that the child died.
+/// The parent's side.
 class Listing {
 public:
   explicit Listing(llvm::StringRef bytes) : whole_(listInChild(bytes)), rest_(whole_) {}
+
+  bool empty() const { return rest_.empty(); }
 
   int64_t number() {
     int64_t word = 0;
@@ -309,7 +254,7 @@ public:
 
 private:
   llvm::StringRef take(size_t count) {
-    if (count > rest_.size()) fail("its HDF5 data is damaged (the library cannot get through it)");
+    if (count > rest_.size()) libraryFailed();
     return std::exchange(rest_, rest_.drop_front(count)).take_front(count);
   }
 
@@ -331,8 +276,8 @@ bool isHdf5(llvm::StringRef bytes) { return bytes.starts_with("\x89HDF\r\n\x1a\n
 Hdf5::Hdf5(llvm::StringRef bytes, const std::shared_ptr<const void>& owner) {
   Listing listing(bytes);
   Entry* latest = &entries_[""];
-  for (Record record{}; (record = static_cast<Record>(listing.number())) != Record::End;) {
-    if (record == Record::Fault) throw Error(listing.text().str());
+  while (!listing.empty()) {
+    const auto record = static_cast<Record>(listing.number());
     if (record == Record::Entry) {
       latest = &entries_[withSlashes(listing.text())];
     } else if (record == Record::Attribute) {

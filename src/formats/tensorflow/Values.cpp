@@ -3,6 +3,7 @@
 #include "formats/tensorflow/Graph.pb.h"
 #include "formats/tensorflow/Messages.h"
 #include "support/Error.h"
+#include "support/TensorLimits.h"
 
 #include <mlir/IR/Builders.h>
 
@@ -167,9 +168,9 @@ bool writeList(mlir::ArrayAttr items, proto::AttrValue::ListValue& out) {
 
 tf::ShapeAttr readShape(const proto::TensorShapeProto& shape, MLIRContext* context) {
   if (shape.unknown_rank()) return tf::ShapeAttr::get(context, {}, false);
-  if (shape.dim_size() > kMaxRank) fail("a shape has rank {}, but the limit is {}", shape.dim_size(), kMaxRank);
   Shape sizes;
   for (const auto& dimension : shape.dim()) sizes.push_back(dimension.size() < 0 ? kFree : dimension.size());
+  checkTensorLimits(DType::U8, sizes);
   return tf::ShapeAttr::get(context, sizes, true);
 }
 

@@ -55,6 +55,8 @@ public:
     Values arguments;
     for (unsigned index = 0; index < source_.getNumArguments(); ++index) addArgument(index, arguments);
     const Values all = importer.inlineFunction(source_, builder_, arguments);
+    if (const size_t declared = xla::tensorTypesOf(source_.getResultTypes()).size(); all.size() != declared)
+      fail("the function '{}' declares {} results, but gives {}", source_.getName(), declared, all.size());
     const auto* next = all.begin();
     Values results;
     llvm::SmallVector<mlir::DictionaryAttr> resultNames;

@@ -1,0 +1,86 @@
+// MLIR's syntax allows much that no other format can say. That is refused here, before even a verifier sees it, so that
+// the importers and the passes can assume of text what they can of any other model.
+#include "dialects/hub/Parsing.h"
+
+#include "support/Error.h"
+#include "support/Nesting.h"
+#include "support/TensorLimits.h"
+
+#include <llvm/Support/SourceMgr.h>
+#include <mlir/IR/Diagnostics.h>
+#include <mlir/Parser/Parser.h>
+
+namespace tensmith {
+namespace {
+
+using mlir::Operation;
+using mlir::func::FuncOp;
+
+void checkType(mlir::Type type) {
+  if (const auto integer = mlir::dyn_cast<mlir::IntegerType>(type);
+      integer && (integer.getWidth() == 0 || integer.getWidth() > 64))
+    fail("the type {} is not supported: integers have from 1 to 64 bits", type);
+  if (const auto shaped = mlir::dyn_cast<mlir::ShapedType>(type); shaped && shaped.hasRank())
+    checkTensorLimits(DType::U8, shaped.getShape());
+}
+
+/// The parser takes pairs of numbers for a tensor of single ones.
+void checkElements(mlir::DenseIntOrFPElementsAttr elements) {
+  bool isSplat = false;
+  if (!mlir::DenseElementsAttr::isValidRawBuffer(elements.getType(), elements.getRawData(), isSplat))
+    fail("the elements of a constant do not fit its type, {}", mlir::Type(elements.getType()));
+}
+
+void checkPlace(Operation* op) {
+  for (mlir::Region& region : op->getRegions())
+    if (!region.empty() && !region.hasOneBlock())
+      fail("its region must be one block, but has {}", region.getBlocks().size());
+  if (mlir::isa<FuncOp, mlir::ModuleOp>(op) && op->getParentOfType<FuncOp>()) fail("it cannot be inside a function");
+}
+
+/// Emits a diagnostic for the first op that is at fault.
+mlir::LogicalResult checkForms(mlir::ModuleOp module) {
+  std::string fault;
+  // An exception must not pass through MLIR's walks.
+  const auto noting = [&](auto check, auto subject) {
+    try {
+      check(subject);
+    } catch (const Error& error) {
+      fault = error.what();
+    }
+  };
+  mlir::AttrTypeWalker walker;
+  walker.addWalk([&](mlir::Type type) { noting(checkType, type); });
+  walker.addWalk([&](mlir::TypedAttr attribute) { walker.walk(attribute.getType()); });
+  walker.addWalk([&](mlir::DenseIntOrFPElementsAttr elements) { noting(checkElements, elements); });
+  const auto visit = [&](Operation* op) {
+    noting(checkPlace, op);
+    walker.walk(op->getAttrDictionary());
+    for (const mlir::Type type : op->getResultTypes()) walker.walk(type);
+    for (mlir::Region& region : op->getRegions())
+      for (const mlir::Type type : region.getArgumentTypes()) walker.walk(type);
+    return fault.empty() ? mlir::WalkResult::advance() : mlir::WalkResult(op->emitOpError(fault));
+  };
+  return mlir::failure(module->walk<mlir::WalkOrder::PreOrder>(visit).wasInterrupted());
+}
+
+} // namespace
+
+mlir::OwningOpRef<mlir::ModuleOp> parseModule(const MappedFile& file, mlir::MLIRContext& context) {
+  checkNesting(file);
+  std::string fault;
+  const mlir::ScopedDiagnosticHandler handler(&context, [&](mlir::Diagnostic& diagnostic) {
+    if (!fault.empty() || diagnostic.getSeverity() != mlir::DiagnosticSeverity::Error) return;
+    const auto place = diagnostic.getLocation()->findInstanceOf<mlir::FileLineColLoc>();
+    const std::string line = place ? format(":{}:{}", place.getLine(), place.getColumn()) : "";
+    fault = format("{}{}: {}", file.path(), line, diagnostic.str());
+  });
+  // The copy ends in the NUL that the lexer needs.
+  llvm::SourceMgr sources;
+  sources.AddNewSourceBuffer(llvm::MemoryBuffer::getMemBufferCopy(file.text(), file.path()), {});
+  auto module = mlir::parseSourceFile<mlir::ModuleOp>(sources, {&context, /*verifyAfterParse=*/false});
+  if (!module || mlir::failed(checkForms(*module)) || mlir::failed(mlir::verify(*module))) throw Error(fault);
+  return module;
+}
+
+} // namespace tensmith
