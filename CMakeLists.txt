@@ -5,6 +5,7 @@ project(Tensmith VERSION 0.1.0 LANGUAGES C CXX DESCRIPTION "Compiles TensorFlow-
 
 include(cmake/Toolchain.cmake)
 include(cmake/Llvm.cmake)
+include(cmake/Sanitizers.cmake)
 include(cmake/Library.cmake)
 include(cmake/Exported.cmake)
 include(cmake/Flatbuffers.cmake)

@@ -40,6 +40,9 @@ Source::Source(const std::string& path, Loading loading)
     llvm::append_range(files_, format_.companions(file(), loading_.checkpoint));
 }
 
+Source::Source(std::vector<File> files, mlir::MLIRContext& context)
+    : files_(std::move(files)), format_(formatOf(file())), borrowedContext_(&context) {}
+
 Digest Source::digest() {
   if (digest_) return *digest_;
   Digest digest = Digest::of(loading_.tags, loading_.checkpoint);

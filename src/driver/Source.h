@@ -22,6 +22,8 @@ public:
   explicit Source(const std::string& path, Loading loading = {});
   /// A copy of a module in the caller's context, which must outlive it. It has an empty file, and frees no weights.
   explicit Source(mlir::ModuleOp module);
+  /// A main file and its companions, likewise in the caller's context.
+  Source(std::vector<File> files, mlir::MLIRContext& context);
 
   /// The name of its row in Formats.cpp, such as "tflite".
   llvm::StringRef formatName() const { return format_.name; }

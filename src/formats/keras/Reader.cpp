@@ -32,11 +32,6 @@ Object parseDescription(llvm::StringRef json) {
   return Object::parse(json);
 }
 
-Model readLayers(llvm::StringRef description, llvm::StringRef metadata) {
-  const Version version = versionOf(parseDescription(metadata)["keras_version"].textOr(""));
-  return readArchitecture(parseDescription(description), version);
-}
-
 void readWeights(llvm::StringRef weights, const File& owner, Model& model) {
   if (!isHdf5(weights)) fail("its {} is not an HDF5 file", kWeightsMember);
   readWeightsByClass(Hdf5(weights, owner), model);
@@ -96,6 +91,11 @@ Model readLegacy(const File& file) {
 }
 
 } // namespace
+
+Model readLayers(llvm::StringRef description, llvm::StringRef metadata) {
+  const Version version = versionOf(parseDescription(metadata)["keras_version"].textOr(""));
+  return readArchitecture(parseDescription(description), version);
+}
 
 std::string findMainFile(const std::string& folder) {
   const std::filesystem::path path = folder;

@@ -17,5 +17,7 @@ std::vector<File> companionsOf(const MappedFile& main);
 
 /// Throws unless a file and its companions hold a whole Sequential or Functional model. Nothing in it is executed.
 Model read(llvm::ArrayRef<File> files);
+/// The same without weights, from the text of config.json and metadata.json.
+Model readLayers(llvm::StringRef description, llvm::StringRef metadata);
 
 } // namespace tensmith::keras
