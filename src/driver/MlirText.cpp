@@ -26,9 +26,10 @@ passes::OwnedModule parseMlirText(const File& file, mlir::MLIRContext& context) 
   // These have tuples and tokens too, and their importer checks them.
   if (hlo::holdsHlo(*module)) return module;
   for (mlir::func::FuncOp function : module->getOps<mlir::func::FuncOp>()) {
-    if (function.isExternal() || !mlir::isa<mlir::func::ReturnOp>(function.front().back()))
-      fail("{}: the function '{}' must have a body of one block that ends in a return", file->path(),
-           function.getName());
+    if (!function.getBody().hasOneBlock())
+      fail("{}: the function '{}' must have a body of one block", file->path(), function.getName());
+    if (!mlir::isa<mlir::func::ReturnOp>(function.front().back()))
+      fail("{}: the function '{}' must end in a return", file->path(), function.getName());
     for (const mlir::Type type : llvm::concat<const mlir::Type>(function.getArgumentTypes(), function.getResultTypes()))
       if (!mlir::isa<mlir::TensorType>(type))
         fail("{}: the function '{}' must take and return tensors, not {}", file->path(), function.getName(), type);
