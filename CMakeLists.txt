@@ -27,7 +27,7 @@ set(TENSMITH_PYTHON "" CACHE FILEPATH "The Python, with nanobind, for which to b
 if(TENSMITH_PYTHON)
   set(Python_EXECUTABLE "${TENSMITH_PYTHON}")
 endif()
-if((SKBUILD OR TENSMITH_PYTHON) AND EXISTS "${PROJECT_SOURCE_DIR}/python/CMakeLists.txt")
+if(SKBUILD OR TENSMITH_PYTHON)
   add_subdirectory(python)
 endif()
 include(cmake/Package.cmake)

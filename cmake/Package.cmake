@@ -12,6 +12,14 @@ install(DIRECTORY "${PROJECT_BINARY_DIR}/lib/cmake" "${PROJECT_BINARY_DIR}/lib/p
 
 if(SKBUILD)
   set(licences "${SKBUILD_METADATA_DIR}/licenses/bundled")
+  # The extension holds nanobind, and with it a hash map whose licence opens each of its headers.
+  get_directory_property(nanobind DIRECTORY python DEFINITION nanobind_DIR)
+  file(GLOB text "${nanobind}/../../nanobind-*.dist-info/licenses/LICENSE")
+  install(FILES ${text} DESTINATION "${licences}" RENAME nanobind.txt)
+  file(READ "${nanobind}/../ext/robin_map/include/tsl/robin_map.h" text)
+  string(REGEX REPLACE "#ifndef.*" "" text "${text}")
+  file(WRITE "${PROJECT_BINARY_DIR}/robin-map.txt" "${text}")
+  install(FILES "${PROJECT_BINARY_DIR}/robin-map.txt" DESTINATION "${licences}")
 else()
   set(licences share/doc/tensmith/bundled)
   install(FILES LICENSE DESTINATION share/doc/tensmith RENAME copyright)

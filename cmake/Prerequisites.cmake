@@ -15,7 +15,7 @@ foreach(file bin/clang++ bin/mlir-tblgen include/llvm/Config/Targets.def include
     unset(TENSMITH_LLVM_ROOT CACHE)
     message(FATAL_ERROR "Building Tensmith needs LLVM, MLIR, Clang and LLD 22, but ${missing} is missing. "
                         "A wheel, a tarball or a .deb needs none of them. To build on Debian 12, first run:\n"
-                        "  sudo apt-get install${packages}\n"
+                        "  sudo apt-get install${packages}python3-dev\n"
                         "On another system, install the equivalents and set TENSMITH_LLVM_ROOT to LLVM's prefix.")
   endif()
 endforeach()

@@ -3,6 +3,7 @@
 import argparse
 import os
 import shlex
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -11,6 +12,7 @@ import numpy as np
 
 HERE = Path(__file__).resolve().parent
 BUILD = HERE.parent.parent / "build"
+BUILT = BUILD / "bin" / "tensmith"
 SHADES = " .:+#"
 TOLERANCE = 1e-4
 
@@ -36,7 +38,7 @@ def draw(image: Path) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--tensmith", type=Path, default=BUILD / "bin" / "tensmith")
+    parser.add_argument("--tensmith", type=Path, default=BUILT if BUILT.exists() else shutil.which("tensmith") or BUILT)
     parser.add_argument("--folder", type=Path, default=BUILD / "digits", help="where the model and its data go")
     options = parser.parse_args()
     folder = Path(os.path.relpath(options.folder))
