@@ -107,7 +107,7 @@ Session::Step& Session::addStep(const std::shared_ptr<const proto::GraphDef>& gr
   if (cut.fetches.empty() && cut.targets.empty()) failWith<MissingError>("a run needs something to fetch, or a target");
   follow(graph);
   std::vector<std::string> fed;
-  for (const graphdef::Feed& feed : cut.feeds) fed.push_back(feed.name);
+  llvm::append_range(fed, llvm::map_range(cut.feeds, std::mem_fn(&graphdef::Feed::name)));
   for (const graphdef::Feed& needed : graph_->complete(cut, source_.context()).feeds)
     if (!llvm::is_contained(fed, needed.name))
       failWith<MissingError>("the run needs the placeholder '{}', which is not fed", needed.name);

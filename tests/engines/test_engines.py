@@ -25,6 +25,8 @@ def run_on_loopback(arguments, folder):
     paths = os.pathsep.join(map(str, [HERE / "loopback", ROOT, ROOT / "build/python"]))
     environment = {name: value for name, value in os.environ.items() if not name.lower().endswith("_proxy")}
     environment |= {"PYTHONPATH": paths, "REFUSED_HOSTS": str(refused)}
+    # Otherwise each worker may spend seconds compiling the engine's modules.
+    environment |= {"PYTHONDONTWRITEBYTECODE": "", "PYTHONPYCACHEPREFIX": str(folder.parent / "bytecode")}
     done = subprocess.run(
         [python, *arguments], cwd=folder, env=environment, capture_output=True, text=True, timeout=900
     )

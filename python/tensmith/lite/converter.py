@@ -210,10 +210,11 @@ def _listed(names: Iterable[str] | None) -> list[str]:
 def _members(kind: type[_Named], given: Any, attribute: str) -> set[Any]:
     """Ours, by the names of any enum's members."""
     items = [given] if isinstance(given, enum.Enum | str) else list(given or ())
-    for item in items:
-        if getattr(item, "name", item) not in kind.__members__:
-            raise UsageError(f"{attribute} holds {item!r}, which is none of {', '.join(kind.__members__)}")
-    return {kind[getattr(item, "name", item)] for item in items}
+    names = [item.name if isinstance(item, enum.Enum) else item for item in items]
+    for name in names:
+        if name not in kind.__members__:
+            raise UsageError(f"{attribute} holds {name!r}, which is none of {', '.join(kind.__members__)}")
+    return {kind[name] for name in names}
 
 
 def _type_name(dtype: Any, attribute: str) -> str:
