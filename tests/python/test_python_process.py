@@ -98,6 +98,7 @@ def test_a_damaged_model_raises(python, models, affine, ledger, tmp_path, reques
     tensmith.compile(affine, tmp_path / "m.so")
     (tmp_path / "m.h").unlink()
     exported = jax.export.export(jax.jit(lambda x: jax.nn.relu(x @ x)))(jax.ShapeDtypeStruct((3, 3), "float32"))
+    (tmp_path / "m.mlirbc").write_bytes(exported.mlir_module_serialized)
     (tmp_path / "stablehlo.mlir").write_text(exported.mlir_module())
     network = keras.Sequential([keras.Input((3,)), keras.layers.Dense(2, "relu")])
     for name in ("m.keras", "m.h5"):
