@@ -21,6 +21,7 @@ public:
       } else if (rest.starts_with("->")) {
         ++at_;
       } else if (rest[0] == '"') {
+        if (depth_ == 0 && startsOp(rest.drop_front())) open_ = nullptr;
         for (++at_; at_ < text_.size() && text_[at_] != '"'; ++at_) at_ += text_[at_] == '\\' ? 1 : 0;
       } else if (rest[0] == '#' || rest[0] == '!') {
         noteAlias(rest);
@@ -28,7 +29,7 @@ public:
         depth_ = std::max<int64_t>(depth_ - 1, 0);
       } else if (llvm::StringRef("([{<").contains(rest[0])) {
         reach(++depth_);
-      } else if (depth_ == 0 && (rest.starts_with("module") || rest.starts_with("func.func"))) {
+      } else if (depth_ == 0 && startsOp(rest)) {
         open_ = nullptr;
       } else if (depth_ == 0 && open_ != nullptr && rest.starts_with("loc(")) {
         // It only marks a location, and a traceback is an alias for each frame.
@@ -41,6 +42,11 @@ private:
   struct Alias {
     int64_t depth = 0, expansion = 0;
   };
+
+  /// In the custom or the generic form. It ends the definition of the alias before it.
+  static bool startsOp(llvm::StringRef text) {
+    return text.starts_with("module") || text.starts_with("builtin.module") || text.starts_with("func.func");
+  }
 
   [[noreturn]] void refuse(const std::string& cause) const {
     fail("{}:{}: {}", file_.path(), text_.take_front(at_).count('\n') + 1, cause);
