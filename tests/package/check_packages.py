@@ -1,6 +1,6 @@
 """Makes each package and uses it outside the checkout. This takes minutes, so pytest runs it only when given its path.
 
-TENSMITH_TEST_ROOT may name a folder that debootstrap has made, in which the tarball and the .deb are then tried as well.
+TENSMITH_TEST_ROOT may name a folder that debootstrap has made, in which the tarball and the .deb are then tried too.
 """
 
 import os
