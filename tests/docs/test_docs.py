@@ -2,6 +2,7 @@
 
 import functools
 import hashlib
+import itertools
 import os
 import re
 import shutil
@@ -140,7 +141,7 @@ def check_project_command(command):
     assert (ROOT / program).exists()
     if program == "./dev" and words:
         assert re.search(rf"^  {words[0]}\b", output_of("./dev", "help"), re.MULTILINE), command
-    for before, word in zip(words, words[1:], strict=False):
+    for before, word in itertools.pairwise(words):
         if before == "-m" and word != "pytest":
             assert any((ROOT / word.replace(".", "/")).with_suffix(end).exists() for end in ("", ".py")), command
         elif re.match(r"(bench|examples|python|scripts|src|tests|tools)/", word):
