@@ -8,6 +8,7 @@
 #include "plan/Arena.h"
 #include "plan/Tiling.h"
 #include "support/Limits.h"
+#include "support/Stage.h"
 
 namespace tensmith::aot {
 namespace {
@@ -179,6 +180,7 @@ std::vector<std::vector<driver::Feed>> spread(llvm::ArrayRef<driver::Feed> feeds
 } // namespace
 
 Compilation compile(driver::Model& model, const CompileOptions& options) {
+  const Stage stage("compiling");
   // The builder's copy of the weights is gone before the linker makes its own.
   Compilation result = ObjectBuilder(model, options).build();
   if (!options.soname.empty()) result.binary = linkSharedLibrary(std::move(result.binary), options.soname);

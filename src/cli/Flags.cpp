@@ -28,6 +28,12 @@ Flag Flags::text(Text name, Text placeholder, std::string& value, Text help) {
   return Flag(app_.add_option(name, value, help)->type_name(placeholder));
 }
 
+Flag Flags::optionalText(Text name, Text placeholder, std::string& value, Text bare, Text help) {
+  const auto take = [&value, bare](Text given) { value = given.empty() ? bare : given; };
+  return Flag(
+      app_.add_option_function<std::string>(name, take, help)->expected(0, 1)->type_name("[" + placeholder + "]"));
+}
+
 Flag Flags::each(Text name, Text placeholder, const std::function<void(Text)>& take, Text help) {
   // The parser puts the flag's name before the message of its own exception.
   const auto guarded = [take](Text given) {

@@ -62,6 +62,8 @@ public:
   /// A flag that may be followed by true or false.
   Flag truth(Text name, bool& value, Text help);
   Flag text(Text name, Text placeholder, std::string& value, Text help);
+  /// A flag whose text may be left out, and then is `bare`.
+  Flag optionalText(Text name, Text placeholder, std::string& value, Text bare, Text help);
   /// Calls `take` for each occurrence. It may throw a UsageError.
   Flag each(Text name, Text placeholder, const std::function<void(Text)>& take, Text help);
   /// Tells `take` the position of the chosen word.

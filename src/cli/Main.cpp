@@ -1,4 +1,5 @@
 // The tensmith program. Whatever goes wrong becomes a line on stderr and an exit status.
+#include "cli/ProgressLine.h"
 #include "cli/commands/Commands.h"
 #include "driver/Legalize.h"
 #include "passes/Opt.h"
@@ -29,6 +30,7 @@ constexpr auto kCommands = std::to_array<Command>({
 
 /// Safe in a signal handler, and without memory.
 [[noreturn]] void stop(const char* prefix, const char* message) {
+  ProgressLine::erase();
   for (const llvm::StringRef part : {prefix, message, "\n"})
     std::ignore = write(STDERR_FILENO, part.data(), part.size());
   _exit(kBadData);
@@ -52,6 +54,7 @@ int dispatch(int argc, char** argv) {
     driver::registerLegalizations();
     return passes::runOpt(argc - 1, argv + 1, registry);
   }
+  const ProgressLine progress;
   const int status = runCommand(kCommands, argc, argv);
   flushOutput();
   return status;

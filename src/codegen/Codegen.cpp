@@ -2,8 +2,10 @@
 
 #include "codegen/Object.h"
 #include "emit/Program.h"
+#include "plan/Arena.h"
 #include "runtime/Abi.h"
 #include "support/AtomicFile.h"
+#include "support/Stage.h"
 
 namespace tensmith::codegen {
 namespace {
@@ -27,6 +29,7 @@ void dump(const Options& options, const plan::Plan& plan, mlir::ModuleOp module,
 
 /// Fills `module`, and gives the program without its object.
 Program emitInto(emit::Module& module, mlir::func::FuncOp function, const Options& options, plan::WeightStore* store) {
+  const Stage stage("planning kernels");
   const plan::Plan plan = plan::makePlan(function, {options.target, options.threads, options.disabled, store});
   emit::emitProgram(module, plan, options.target, options.profile);
   if (!options.dumpFolder.empty()) dump(options, plan, *module.ir, function.getName());
@@ -39,6 +42,7 @@ Program emitInto(emit::Module& module, mlir::func::FuncOp function, const Option
     program.kernels.push_back({plan::nameOf(plan.kernels[step.kernel]), step.layers, step.operations, step.integer});
     llvm::append_range(program.faults, step.faults);
   }
+  if (options.profile) program.arena = plan::arenaUses(plan);
   return program;
 }
 

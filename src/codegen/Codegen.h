@@ -1,6 +1,7 @@
 // Compiles one hub function to an object file and its packed weights.
 #pragma once
 
+#include "plan/ArenaUse.h"
 #include "support/Tensor.h"
 #include "target/Target.h"
 
@@ -60,6 +61,8 @@ struct Program {
   std::vector<KernelSummary> kernels;
   /// The message for each status that the entry point can return, from 1 on.
   std::vector<std::string> faults;
+  /// Only with Options::profile.
+  std::vector<plan::ArenaUse> arena;
 };
 
 /// Whether compile() can take the op, with all that its regions hold. It needs static shapes and no quantised types.

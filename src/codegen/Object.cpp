@@ -3,6 +3,7 @@
 #include "runtime/Abi.h"
 #include "runtime/Bitcode.h"
 #include "support/Error.h"
+#include "support/Stage.h"
 #include "target/Backend.h"
 
 #include <llvm/Bitcode/BitcodeReader.h>
@@ -152,6 +153,7 @@ void ObjectFile::linkRuntime() {
 }
 
 std::string ObjectFile::generate(Output output) {
+  const Stage stage("generating code");
   linkRuntime();
   llvm::SmallString<0> bytes;
   llvm::raw_svector_ostream stream(bytes);

@@ -2,6 +2,7 @@
 
 #include "dialects/hub/Constants.h"
 #include "passes/Rewrite.h"
+#include "support/Stage.h"
 
 namespace tensmith::driver {
 namespace {
@@ -54,6 +55,7 @@ void cutAtLayers(FuncOp entry, const Layers& layers, Tensors& inputs) {
 
 std::vector<Comparison::Row> addedErrors(Model& first, Model& second, const Selection& selection, const Tensors& inputs,
                                          llvm::ArrayRef<Comparison::Row> layers) {
+  const Stage stage("ranking layers");
   if (layers.empty()) return {};
   const bool swapped = isQuantized(second, selection) && !isQuantized(first, selection);
   Model& rough = swapped ? second : first;

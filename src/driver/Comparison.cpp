@@ -1,6 +1,7 @@
 #include "driver/Comparison.h"
 
 #include "support/Error.h"
+#include "support/Stage.h"
 
 #include <complex>
 
@@ -159,6 +160,7 @@ std::vector<Comparison::Row> compareLayers(Model& first, const Selection& ofFirs
 }
 
 Comparison compare(Model& first, Model& second, const Selection& selection, const Tensors& inputs) {
+  const Stage stage("comparing");
   Comparison comparison{.outputs = compareOutputs(first, selection, second, selection, inputs)};
   if (selection.outputs.empty()) comparison.layers = compareLayers(first, selection, second, selection, inputs);
   return comparison;

@@ -13,6 +13,15 @@ static void transfer(driver::Archive& archive, KernelSummary& kernel) {
 
 } // namespace tensmith::codegen
 
+namespace tensmith::plan {
+
+static void transfer(driver::Archive& archive, ArenaUse& use) {
+  auto& [offset, bytes, first, last, users] = use;
+  archive(offset, bytes, first, last, users);
+}
+
+} // namespace tensmith::plan
+
 namespace tensmith::driver {
 
 /// All of a cached program but its weights.
@@ -22,9 +31,9 @@ struct Compiler::Record {
   std::vector<size_t> variables;
 
   friend void transfer(Archive& archive, Record& record) {
-    auto& [object, weights, weightBytes, arenaBytes, kernels, faults] = record.program;
+    auto& [object, weights, weightBytes, arenaBytes, kernels, faults, arena] = record.program;
     auto& [arguments, results, carriedBy] = record.interface;
-    archive(object, weightBytes, arenaBytes, kernels, faults, arguments, results, carriedBy, record.variables);
+    archive(object, weightBytes, arenaBytes, kernels, faults, arena, arguments, results, carriedBy, record.variables);
   }
 };
 

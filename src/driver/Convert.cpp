@@ -2,6 +2,7 @@
 
 #include "driver/Outputs.h"
 #include "driver/SelfCheck.h"
+#include "support/Stage.h"
 
 #include <filesystem>
 
@@ -49,6 +50,7 @@ public:
   }
 
   Conversion run(const std::string& path) {
+    const Stage stage("converting");
     AtomicFile file(path);
     format_.write(converted()->get(), file);
     source_.releaseDeadWeights();
@@ -116,6 +118,7 @@ private:
   }
 
   void verify(const std::string& path) {
+    const Stage stage("checking");
     Options settings = model_.compiler().options();
     settings.loading = {};
     settings.cache = false;

@@ -15,12 +15,18 @@ struct Profile {
     /// The source node and its op; without one, `node` is empty and `kind` is the hub's op.
     std::string node, kind;
     loader::KernelTime time;
+    /// As those of a kernel.
+    std::vector<std::string> layers;
   };
 
   std::vector<Kernel> kernels;
   std::vector<InterpretedOp> interpreted;
   int64_t arenaBytes = 0;
   int64_t weightBytes = 0;
+  /// Only with Options::profile. The arenas of several clusters lie one after the other; steps are `kernels`.
+  std::vector<plan::ArenaUse> arena;
+  /// The layers that will be compiled when a run has found their shapes.
+  std::vector<std::string> deferred;
 };
 
 } // namespace tensmith::driver

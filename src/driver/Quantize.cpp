@@ -3,6 +3,7 @@
 #include "dialects/hub/Constants.h"
 #include "dialects/hub/Types.h"
 #include "driver/Calibration.h"
+#include "support/Stage.h"
 
 namespace tensmith::driver {
 namespace {
@@ -36,24 +37,22 @@ Samples samplesOf(mlir::ModuleOp module, const QuantizeOptions& options) {
   return samples;
 }
 
-void forEachSample(const QuantizeOptions& options, llvm::StringRef stage, llvm::ArrayRef<Tensors> samples,
-                   llvm::function_ref<void(const Tensors&)> run) {
-  if (options.progress) options.progress(stage, 0, std::ssize(samples));
+void forEachSample(const char* purpose, llvm::ArrayRef<Tensors> samples, llvm::function_ref<void(const Tensors&)> run) {
+  Stage stage(purpose, std::ssize(samples));
   for (const auto [index, sample] : llvm::enumerate(samples)) {
     try {
       run(sample);
     } catch (const Error& error) {
-      fail("{} on sample {} of {}: {}", stage, index + 1, samples.size(), error.what());
+      fail("{} on sample {} of {}: {}", purpose, index + 1, samples.size(), error.what());
     }
-    if (options.progress) options.progress(stage, static_cast<int64_t>(index) + 1, std::ssize(samples));
+    ++stage.done;
   }
 }
 
-std::vector<Comparison::Row> errorsOf(Function& quantized, Function& original, const QuantizeOptions& options,
-                                      llvm::ArrayRef<Tensors> samples) {
+std::vector<Comparison::Row> errorsOf(Function& quantized, Function& original, llvm::ArrayRef<Tensors> samples) {
   std::vector<Comparison::Row> rows;
   for (const Port& port : quantized.signature().outputs) rows.push_back({port.name()});
-  forEachSample(options, "measuring", samples, [&](const Tensors& inputs) {
+  forEachSample("measuring", samples, [&](const Tensors& inputs) {
     const Tensors got = quantized(translateInputs(inputs, original.signature(), quantized.signature()));
     for (auto [row, port, tensor, wanted] : llvm::zip(rows, quantized.signature().outputs, got, original(inputs)))
       row.difference.add(differenceOf(tensor, port.quantization, wanted, std::nullopt));
@@ -71,7 +70,7 @@ std::vector<Comparison::Row> measure(mlir::ModuleOp module, mlir::ModuleOp float
     try {
       Function quantized(after, {key.str()});
       Function original(before, {key.str()});
-      own = errorsOf(quantized, original, options,
+      own = errorsOf(quantized, original,
                      given.empty()
                          ? std::vector<Tensors>{withSamples(original, Tensors(original.signature().inputs.size()), {})}
                          : given);
@@ -102,8 +101,7 @@ QuantizeReport quantize(mlir::ModuleOp module, const QuantizeOptions& options) {
     {
       Model model(probe, {.threads = options.threads});
       Function function(model, {key.str()});
-      forEachSample(options, "calibrating", samples.find(key)->second,
-                    [&](const Tensors& inputs) { take(function(inputs)); });
+      forEachSample("calibrating", samples.find(key)->second, [&](const Tensors& inputs) { take(function(inputs)); });
     }
     probeTemporaries.releaseUnless(module);
   };

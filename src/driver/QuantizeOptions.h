@@ -4,8 +4,6 @@
 #include "passes/quantizer/Recipe.h"
 #include "support/Npy.h"
 
-#include <functional>
-
 namespace tensmith::driver {
 
 struct QuantizeOptions {
@@ -17,8 +15,6 @@ struct QuantizeOptions {
   /// Whether the result is run on the samples, to report its error.
   bool measure = true;
   int64_t threads = 1;
-  /// Told before the first sample of a stage ("calibrating", "measuring"), and after each.
-  std::function<void(llvm::StringRef stage, int64_t done, int64_t total)> progress;
 };
 
 } // namespace tensmith::driver

@@ -5,6 +5,7 @@
 #include "driver/Library.h"
 #include "driver/Lookup.h"
 #include "driver/Signature.h"
+#include "support/Stage.h"
 
 #include <llvm/Support/Path.h>
 
@@ -73,6 +74,7 @@ std::vector<std::string> Source::signatures() {
 HeldModule Source::module(const Request& request) {
   const Digest key = frontend().importsApart(request) ? digestOf(request) : Digest();
   if (!module_ || key != moduleKey_) {
+    const Stage stage("reading the model");
     module_ = hold(frontend().import(request));
     moduleKey_ = key;
   }

@@ -1,8 +1,11 @@
 #include "driver/Variant.h"
 
+#include "dialects/hub/Layers.h"
 #include "dialects/hub/Nodes.h"
+#include "passes/Rewrite.h"
 #include "passes/SizeSources.h"
 #include "reference/Interpreter.h"
+#include "support/Stage.h"
 
 namespace tensmith::driver {
 namespace {
@@ -33,6 +36,14 @@ std::string within(const std::string& stage, llvm::StringRef part) {
 }
 
 void addKernels(const loader::Executable& executable, Profile& profile) {
+  const int64_t earlier = std::ssize(profile.kernels);
+  for (plan::ArenaUse use : executable.arenaUses()) {
+    use.offset += profile.arenaBytes;
+    use.first += earlier;
+    use.last += earlier;
+    for (int64_t& user : use.users) user += earlier;
+    profile.arena.push_back(std::move(use));
+  }
   for (const auto [summary, time] : llvm::zip(executable.kernels(), executable.times()))
     profile.kernels.push_back({summary, time});
   profile.arenaBytes += executable.arenaBytes();
@@ -110,7 +121,10 @@ void Variant::addTo(Profile& profile) const {
   llvm::append_range(profile.interpreted, interpretedOps(module_->get(), times_));
   for (const auto& [function, executable] : compiled_) addKernels(*executable, profile);
   for (const auto& [function, variants] : deferred_)
-    if (const Variant* variant = variants->latest()) variant->addTo(profile);
+    if (const Variant* variant = variants->latest())
+      variant->addTo(profile);
+    else
+      llvm::append_range(profile.deferred, hub::layersOf(passes::opsIn(function)));
 }
 
 void Variant::clearTimes() {
@@ -213,6 +227,7 @@ std::shared_ptr<Variant> Variants::build(llvm::ArrayRef<passes::Input> inputs, l
   };
   if (Compiled cached = compiler_.load(key); cached.executable) return whole(std::move(cached));
 
+  const Stage compiling(compiler_.options().engine == Engine::Jit ? "compiling" : "preparing");
   const std::string stage = built_++ == 0 ? origin_.stage : within(origin_.stage, format("variant{}", built_));
   const HeldModule selected = origin_.module(inputs);
   passes::requireSupported(selected->get());
@@ -234,20 +249,24 @@ std::shared_ptr<Variant> Variants::build(llvm::ArrayRef<passes::Input> inputs, l
 }
 
 std::vector<Profile::InterpretedOp> interpretedOps(mlir::ModuleOp module, const OpTimes& times) {
-  llvm::MapVector<std::pair<llvm::StringRef, llvm::StringRef>, loader::KernelTime> nodes;
+  llvm::MapVector<std::pair<llvm::StringRef, llvm::StringRef>, llvm::SmallVector<mlir::Operation*>> nodes;
   for (mlir::func::FuncOp function : module.getOps<mlir::func::FuncOp>()) {
     if (function->hasAttr(passes::kCompiledAttribute) || function->hasAttr(passes::kDeferredAttribute)) continue;
     function.getBody().walk([&](mlir::Operation* op) {
       if (mlir::isa<hub::ConstantOp, hub::YieldOp, mlir::func::CallOp, mlir::func::ReturnOp>(op)) return;
       const llvm::StringRef kind = hub::nodeKind(op->getLoc());
-      loader::KernelTime& sum =
-          nodes[{hub::nodeName(op->getLoc()), kind.empty() ? op->getName().getStringRef() : kind}];
-      const loader::KernelTime time = times.lookup(op);
-      sum = {std::max(sum.calls, time.calls), sum.total + time.total};
+      nodes[{hub::nodeName(op->getLoc()), kind.empty() ? op->getName().getStringRef() : kind}].push_back(op);
     });
   }
   std::vector<Profile::InterpretedOp> ops;
-  for (const auto& [node, time] : nodes) ops.push_back({node.first.str(), node.second.str(), time});
+  for (const auto& [node, parts] : nodes) {
+    loader::KernelTime sum;
+    for (mlir::Operation* part : parts) {
+      const loader::KernelTime time = times.lookup(part);
+      sum = {std::max(sum.calls, time.calls), sum.total + time.total};
+    }
+    ops.push_back({node.first.str(), node.second.str(), sum, hub::layersOf(parts)});
+  }
   return ops;
 }
 

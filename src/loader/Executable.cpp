@@ -74,8 +74,8 @@ Executable::Executable(const codegen::Program& program, Interface interface, con
 Executable::Executable(const codegen::Program& program, Region weights, Interface interface, LoadOptions options)
     : interface_(std::move(interface)), options_(std::move(options)), object_(program.object, runtime::kEntrySymbol),
       weights_(std::move(weights)), arena_(arenaFor(program, interface_, options_.guarded)), kernels_(program.kernels),
-      faults_(program.faults), arguments_(interface_.arguments.size()), results_(interface_.results.size()),
-      times_(kernels_.size()) {
+      arenaUses_(program.arena), faults_(program.faults), arguments_(interface_.arguments.size()),
+      results_(interface_.results.size()), times_(kernels_.size()) {
   weights_.makeReadOnly();
   interface_.carriedBy.resize(arguments_.size(), Interface::kNotCarried);
 

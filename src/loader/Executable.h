@@ -77,6 +77,7 @@ public:
   const Region& weights() const { return weights_; }
   int64_t weightBytes() const { return weights_.size(); }
   llvm::ArrayRef<codegen::KernelSummary> kernels() const { return kernels_; }
+  llvm::ArrayRef<plan::ArenaUse> arenaUses() const { return arenaUses_; }
   /// One for each kernel, summed over the runs since the last clearTimes().
   llvm::ArrayRef<KernelTime> times() const { return times_; }
   void clearTimes();
@@ -93,6 +94,7 @@ private:
   Region weights_;
   Region arena_;
   std::vector<codegen::KernelSummary> kernels_;
+  std::vector<plan::ArenaUse> arenaUses_;
   std::vector<std::string> faults_;
   std::vector<void*> arguments_;
   std::vector<void*> results_;

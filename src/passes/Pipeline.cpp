@@ -8,6 +8,7 @@
 #include "passes/graph/Graph.h"
 #include "passes/quantization/Quantization.h"
 #include "passes/recurrent/Recurrent.h"
+#include "support/Stage.h"
 
 #include <mlir/IR/Diagnostics.h>
 
@@ -180,6 +181,7 @@ void inferShapes(mlir::ModuleOp module) {
 }
 
 void runPipeline(mlir::ModuleOp module, const Options& options, llvm::function_ref<bool(const Pass&)> includes) {
+  const Stage stage("optimising");
   const bool verifies = options.verify || std::getenv("TENSMITH_VERIFY") != nullptr;
   const hub::BlobScope temporaries(module.getContext());
   Repeats repeats;

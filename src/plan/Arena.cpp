@@ -178,4 +178,26 @@ void placeScratch(Plan& plan, const Settings& settings) {
   }
 }
 
+std::vector<ArenaUse> arenaUses(const Plan& plan) {
+  std::vector<ArenaUse> uses(plan.buffers.size());
+  // A bracket has the time of the call before it, and a whole fork counts as one call.
+  std::vector<int64_t> times;
+  int64_t calls = 0;
+  bool forked = false;
+  for (const Step& step : plan.steps) {
+    if (step.kind == Step::Kind::Fork || (step.kind == Step::Kind::Call && !forked)) ++calls;
+    forked = step.kind == Step::Kind::Fork || (forked && step.kind != Step::Kind::Join);
+    times.push_back(std::max<int64_t>(calls - 1, 0));
+    for (const Address& address : step.addresses)
+      if (std::vector<int64_t>& users = uses[address.buffer].users; users.empty() || users.back() != times.back())
+        users.push_back(times.back());
+  }
+  std::vector<ArenaUse> placed;
+  const std::vector<Lifetime> lifetimes = lifetimesOf(plan);
+  for (auto [buffer, lifetime, use] : llvm::zip(plan.buffers, lifetimes, uses))
+    if (buffer.region == Buffer::Region::Arena && lifetime.first >= 0 && buffer.bytes > 0 && calls > 0)
+      placed.push_back({buffer.place, buffer.bytes, times[lifetime.first], times[lifetime.last], std::move(use.users)});
+  return placed;
+}
+
 } // namespace tensmith::plan

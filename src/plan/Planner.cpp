@@ -1,4 +1,5 @@
 // Walks the groups of a function, and schedules the kernels of each.
+#include "dialects/hub/Layers.h"
 #include "dialects/hub/Nodes.h"
 #include "dialects/hub/Signature.h"
 #include "dialects/hub/Types.h"
@@ -13,14 +14,6 @@ namespace tensmith::plan {
 namespace {
 
 using namespace hub;
-
-std::vector<std::string> layersOf(llvm::ArrayRef<mlir::Operation*> ops) {
-  std::vector<std::string> names;
-  for (mlir::Operation* op : ops)
-    if (const llvm::StringRef name = nodeName(op->getLoc()); !name.empty() && !llvm::is_contained(names, name))
-      names.push_back(name.str());
-  return names;
-}
 
 class BlockPlanner {
 public:

@@ -161,7 +161,7 @@ def test_each_input_takes_its_own_data(tensmith, quantize):
 def test_a_terminal_gets_a_progress_bar(tensmith, quantize):
     screen, terminal = pty.openpty()
     assert tensmith.finish(tensmith.command(*quantize("--no-verify")), stderr=terminal).returncode == 0
-    assert re.search(r"calibrating \[#{15}\.{15}\] 16/32", os.read(screen, 4096).decode())
+    assert re.search(r"calibrating \[\.{20}\] 0%", os.read(screen, 4096).decode())
     os.close(screen)
     os.close(terminal)
 

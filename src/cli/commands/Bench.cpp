@@ -1,6 +1,7 @@
 // tensmith bench
 #include "cli/commands/Commands.h"
-#include "driver/Timing.h"
+#include "cli/page/Page.h"
+#include "support/Stage.h"
 
 #include <iostream>
 
@@ -10,6 +11,7 @@ namespace {
 struct BenchArguments : Arguments {
   double seconds = 1;
   bool serve = false;
+  PageDestination page;
 };
 
 using driver::Profile;
@@ -26,46 +28,6 @@ std::string duration(Seconds time) {
 struct Start {
   Seconds time;
   bool cached;
-};
-
-/// Relates the times in a profile to one run, and to the processor's peak.
-class Rates {
-public:
-  Rates(const Profile& profile, const Target& target, int64_t threads, int64_t runs)
-      : floatPeak(driver::measurePeak(target, /*integer=*/false)),
-        integerPeak(driver::measurePeak(target, /*integer=*/true)), threads_(static_cast<double>(threads)),
-        runs_(static_cast<double>(runs)) {
-    for (const Profile::Kernel& kernel : profile.kernels) total_ += timeOf(kernel.time);
-    for (const Profile::InterpretedOp& op : profile.interpreted) total_ += timeOf(op.time);
-  }
-
-  Seconds timeOf(const loader::KernelTime& time) const { return time.total / runs_; }
-  double shareOf(const loader::KernelTime& time) const { return ratio(timeOf(time), total_); }
-  double callsOf(const loader::KernelTime& time) const { return static_cast<double>(time.calls) / runs_; }
-  double operationsOf(const Profile::Kernel& kernel) const {
-    return static_cast<double>(kernel.summary.operations) * callsOf(kernel.time);
-  }
-  double gigaflopsOf(const Profile::Kernel& kernel) const {
-    return ratio(Seconds(operationsOf(kernel) / 1e9), timeOf(kernel.time));
-  }
-  double peakShareOf(const Profile::Kernel& kernel) const { return ratio(timeAtPeak(kernel), timeOf(kernel.time)); }
-  double peakShareOf(const Profile& profile, Seconds run) const {
-    Seconds least{0};
-    for (const Profile::Kernel& kernel : profile.kernels) least += timeAtPeak(kernel);
-    return ratio(least, run);
-  }
-
-  /// Operations a second on one thread.
-  double floatPeak, integerPeak;
-
-private:
-  static double ratio(Seconds part, Seconds whole) { return whole.count() > 0 ? part / whole : 0; }
-  Seconds timeAtPeak(const Profile::Kernel& kernel) const {
-    return Seconds(operationsOf(kernel) / (threads_ * (kernel.summary.integer ? integerPeak : floatPeak)));
-  }
-
-  double threads_, runs_;
-  Seconds total_{0};
 };
 
 /// Only a profile knows how often the kernels in a loop are called. Without one, each counts once.
@@ -188,7 +150,10 @@ void bench(const BenchArguments& arguments) {
       [&] { function.emplace(model.emplace(arguments.model, arguments.options), selectionOf(arguments)); });
   const driver::Tensors inputs = readOrSampleInputs(arguments, *function);
   startTime += driver::timeOf([&] { call.emplace(*function, inputs); });
-  call->run();
+  {
+    const Stage stage("warming up");
+    call->run();
+  }
   const driver::Activity activity = model->compiler().activity();
   const Start start{startTime, activity.loaded > 0 && activity.compiled == 0};
   writeOutputs(arguments, function->signature(), call->outputs());
@@ -200,6 +165,16 @@ void bench(const BenchArguments& arguments) {
   std::optional<Rates> rates;
   if (arguments.options.profile)
     rates.emplace(profile, model->compiler().target(), arguments.options.threads, timing.runs);
+  if (arguments.page) {
+    Page page{.model = *model,
+              .signature = function->signature().key,
+              .operations = operationsOf(profile, rates),
+              .timing = timing,
+              .rates = rates};
+    page.describe(selectionOf(arguments), *function, *call);
+    page.write(arguments.page);
+    if (arguments.page.isStandardOutput()) return;
+  }
   if (arguments.json) return printJson(jsonResult(start, timing, profile, rates));
   printResult(start, timing, profile, rates);
 }
@@ -217,13 +192,19 @@ Action declareBench(Flags& flags) {
       flags.number("--seconds", "S", arguments.seconds, 0, 86'400, "How long to keep running (default: 1)");
   const Flag profile =
       flags.flag("--profile", arguments.options.profile, "List the time of each kernel and interpreted op");
+  const Flag page = arguments.page.declare(flags, "Write the profile as a web page, with the graph and the arena");
   flags.flag("--serve", arguments.serve, "Time a batch of runs for each count that is read from standard input")
       .excludes(seconds)
-      .excludes(profile);
+      .excludes(profile)
+      .excludes(page);
   arguments.declareExecution(flags);
   flags.examples({"tensmith bench model.tflite --threads 2 --seconds 0.2",
-                  "tensmith bench model.keras --input image=x.npy --profile"});
-  return [&arguments] { bench(arguments); };
+                  "tensmith bench model.keras --input image=x.npy --profile --html profile.html"});
+  return [&arguments] {
+    arguments.page.check(arguments.json);
+    if (arguments.page) arguments.options.profile = true;
+    bench(arguments);
+  };
 }
 
 } // namespace tensmith::cli

@@ -3,8 +3,6 @@
 #include "cli/Embedding.h"
 #include "cli/commands/Commands.h"
 
-#include <llvm/Support/Process.h>
-
 namespace tensmith::cli {
 namespace {
 
@@ -21,17 +19,6 @@ passes::Interval parseInterval(Text text) {
 void declareType(Flags& flags, Text name, DType& type, Text help) {
   const auto take = [&type](size_t index) { type = std::array{DType::F32, DType::I8, DType::U8, DType::I16}[index]; };
   flags.choice(name, {"float32", "int8", "uint8", "int16"}, take, help);
-}
-
-/// On standard error. A terminal's bar is redrawn and then cleared; a log gets nothing, so that an error comes first.
-void drawProgress(llvm::StringRef stage, int64_t done, int64_t total) {
-  constexpr int64_t kWidth = 30;
-  const int64_t filled = done * kWidth / total;
-  if (done == total)
-    llvm::errs() << "\x1b[K";
-  else
-    llvm::errs() << format("{} [{}{}] {}/{}\x1b[K\r", stage, std::string(filled, '#'),
-                           std::string(kWidth - filled, '.'), done, total);
 }
 
 void printFloatLayers(llvm::ArrayRef<passes::FloatLayer> layers) {
@@ -77,10 +64,7 @@ void declareQuantization(Flags& flags, driver::QuantizeOptions& options) {
   flags.flag(
       "--min-max", [&] { recipe.refine = false; },
       "Take each scale from the extreme values alone, and leave biases as they are");
-  if (Embedding::current != nullptr)
-    options.samples = Embedding::current->calibration;
-  else if (llvm::sys::Process::StandardErrIsDisplayed())
-    options.progress = drawProgress;
+  if (Embedding::current != nullptr) options.samples = Embedding::current->calibration;
 }
 
 void checkQuantization(const driver::QuantizeOptions& options) {

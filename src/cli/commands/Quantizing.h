@@ -6,7 +6,7 @@
 
 namespace tensmith::cli {
 
-/// --quantize and all that goes with it. Also sets `options` to draw a progress bar.
+/// --quantize and all that goes with it.
 void declareQuantization(Flags& flags, driver::QuantizeOptions& options);
 
 /// Throws a UsageError for flags that do not go together. Call it before any long work.

@@ -1,5 +1,6 @@
 // tensmith run
 #include "cli/commands/Commands.h"
+#include "support/Stage.h"
 
 namespace tensmith::cli {
 namespace {
@@ -73,7 +74,10 @@ void run(const RunArguments& arguments) {
   driver::Model model(arguments.model, arguments.options);
   driver::Function function(model, selectionOf(arguments));
   driver::Call call(function, readInputs(arguments, function.signature()));
-  call.run(arguments.repeat);
+  {
+    const Stage stage("running");
+    call.run(arguments.repeat);
+  }
   if (writeOutputs(arguments, function.signature(), call.outputs())) return;
   for (const auto [port, tensor] : llvm::zip(function.signature().outputs, call.outputs())) printSummary(port, tensor);
 }

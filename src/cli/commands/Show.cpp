@@ -1,5 +1,6 @@
 // tensmith show and tensmith ops
 #include "cli/commands/Commands.h"
+#include "cli/page/Page.h"
 #include "driver/Summary.h"
 #include "import/Import.h"
 
@@ -8,6 +9,7 @@ namespace {
 
 struct ShowArguments : Arguments {
   bool tensors = false;
+  PageDestination page;
 };
 
 using driver::Port;
@@ -136,11 +138,36 @@ void printSummary(const driver::Source& source, const driver::Summary& summary, 
   printSection("not supported", unsupported);
 }
 
+/// Compiles the signature, but does not run it. What keeps it from compiling leaves a page with the graph alone.
+void writePage(const ShowArguments& arguments, driver::Model& model, const driver::SignatureSummary& summary) {
+  if (model.compiler().source().library() != nullptr)
+    fail("'{}' is a compiled library, which holds no graph; give --html the model that it was made from",
+         arguments.model);
+  driver::Selection selection = selectionOf(arguments);
+  selection.signature = summary.signature.key;
+  Page page{.model = model, .signature = selection.signature};
+  if (summary.workload) page.operations = static_cast<double>(summary.workload->operations);
+  try {
+    driver::Function function(model, selection);
+    page.describe(selection, function, driver::Call(function, readOrSampleInputs(arguments, function)));
+  } catch (const Error& error) {
+    page.obstacle = error.what();
+    page.graph = driver::nodeGraphOf(model, selection, {});
+  }
+  page.write(arguments.page);
+}
+
 void show(const ShowArguments& arguments) {
+  arguments.page.check(arguments.json);
   driver::Options options = arguments.options;
   options.cache = false;
+  options.profile = static_cast<bool>(arguments.page);
   driver::Model model(arguments.model, options);
-  const driver::Summary summary = driver::summarize(model, selectionOf(arguments), shapesOf(arguments));
+  std::vector<driver::NamedShape> shapes = shapesOf(arguments);
+  for (const auto& [name, tensor] : readNamedInputs(arguments)) shapes.push_back({name, Shape(tensor.shape())});
+  const driver::Summary summary = driver::summarize(model, selectionOf(arguments), shapes);
+  if (arguments.page) writePage(arguments, model, summary.signatures.front());
+  if (arguments.page.isStandardOutput()) return;
   if (arguments.json) return printJson(jsonSummary(model.compiler().source(), summary));
   printSummary(model.compiler().source(), summary, arguments.tensors);
 }
@@ -159,11 +186,14 @@ void listOps(const Arguments& arguments) {
 Action declareShow(Flags& flags) {
   auto& arguments = flags.keep<ShowArguments>();
   arguments.declareModel(flags);
+  arguments.declareInputs(flags);
   arguments.declareShapes(flags);
   flags.flag("--tensors", arguments.tensors, "List the inner tensors too");
+  arguments.page.declare(flags, "Write a web page with the graph, the kernels and the arena");
   arguments.declareJson(flags);
   arguments.declareLowering(flags);
-  flags.examples({"tensmith show model.tflite", "tensmith show saved_model --shape image=8x224x224x3 --json"});
+  flags.examples({"tensmith show model.tflite", "tensmith show saved_model --shape image=8x224x224x3 --json",
+                  "tensmith show model.keras --html model.html"});
   return [&arguments] { show(arguments); };
 }
 
