@@ -8,19 +8,24 @@ import numpy as np
 import tensorflow as tf
 
 from bench.cases import Array
-from bench.scaling.graphs import WIDTH, heavy
+from bench.scaling.graphs import heavy
+
+# Enough for a copy of the whole sequence in each step to show.
+BATCH, WIDTH = 16, 32
 
 Function = Callable[[tf.Tensor], tf.Tensor]
 
 
 def lstm(steps: int) -> keras.Model:
     keras.utils.set_random_seed(0)
-    return keras.Sequential([keras.Input((steps, WIDTH), 1, name="x"), keras.layers.LSTM(32, return_sequences=True)])
+    return keras.Sequential(
+        [keras.Input((steps, WIDTH), BATCH, name="x"), keras.layers.LSTM(WIDTH, return_sequences=True)]
+    )
 
 
 def loop(steps: int, collects: bool) -> Function:
     """A recurrence by tf.while_loop. If it `collects`, it reads one TensorList and writes another."""
-    matrix = np.random.default_rng(0).uniform(-0.3, 0.3, (WIDTH, WIDTH)).astype(np.float32)
+    matrix = np.random.default_rng(0).uniform(-0.2, 0.2, (WIDTH, WIDTH)).astype(np.float32)
 
     def last_state(x: tf.Tensor) -> tf.Tensor:
         def turn(step: tf.Tensor, state: tf.Tensor) -> tuple[tf.Tensor, tf.Tensor]:
@@ -59,7 +64,7 @@ def write(folder: Path, shape: str, form: str, size: int) -> tuple[Array, list[A
     """Returns an input and its outputs."""
     if shape == "heavy":
         return write_heavy(folder, size)
-    sample = np.random.default_rng(1).uniform(-1, 1, (1, size, WIDTH)).astype(np.float32)
+    sample = np.random.default_rng(1).uniform(-1, 1, (BATCH, size, WIDTH)).astype(np.float32)
     model = lstm(size) if shape == "lstm" else loop(size, collects=shape == "lists")
     if form == "keras":
         keras.saving.save_model(model, folder / "model.keras")

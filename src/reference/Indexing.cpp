@@ -1,4 +1,6 @@
 // The ops that index by run-time values.
+#include "reference/Indexing.h"
+
 #include "reference/Elements.h"
 #include "reference/Evaluator.h"
 #include "reference/Strided.h"
@@ -20,13 +22,7 @@ Tensor dynamicSlice(hub::DynamicSliceOp op, const Evaluation& evaluation) {
 }
 
 Tensor updateSlice(hub::UpdateSliceOp op, const Evaluation& evaluation) {
-  Strided view(evaluation[op.getInput()].clone());
-  const Tensor update = evaluation[op.getUpdate()];
-  const Tensor start = evaluation[op.getStart()];
-  for (int64_t axis = 0; axis < start.count(); ++axis)
-    view.select(axis, std::clamp<int64_t>(start.integerAt(axis), 0, view.tensor.shape()[axis] - update.shape()[axis]));
-  copyBlock(Strided(update), view, update.shape());
-  return view.tensor;
+  return overwriteSlice(evaluation[op.getInput()].clone(), evaluation[op.getUpdate()], evaluation[op.getStart()]);
 }
 
 Tensor gather(hub::GatherOp op, const Evaluation& evaluation) {
@@ -93,6 +89,14 @@ Tensor scatterNd(hub::ScatterNdOp op, const Evaluation& evaluation) {
 }
 
 } // namespace
+
+Tensor overwriteSlice(const Tensor& into, const Tensor& update, const Tensor& start) {
+  Strided view(into);
+  for (int64_t axis = 0; axis < start.count(); ++axis)
+    view.select(axis, std::clamp<int64_t>(start.integerAt(axis), 0, into.shape()[axis] - update.shape()[axis]));
+  copyBlock(Strided(update), view, update.shape());
+  return into;
+}
 
 std::vector<Evaluator> indexingEvaluators() {
   return {evaluator<dynamicSlice>(), evaluator<updateSlice>(), evaluator<gather>(), evaluator<gatherNd>(),

@@ -5,6 +5,7 @@
 #include "dialects/hub/Shapes.h"
 #include "dialects/hub/Types.h"
 #include "reference/Evaluator.h"
+#include "reference/Indexing.h"
 
 #include <llvm/ADT/DenseMap.h>
 #include <mlir/IR/SymbolTable.h>
@@ -63,6 +64,22 @@ bool isTrue(const Tensor& condition) {
   return condition.values<bool>()[0];
 }
 
+/// The updates that alone read a carried value, and whose results only become that value again. From the second turn
+/// on, nothing shares what they are given.
+llvm::SmallVector<mlir::Operation*> soleUpdatesIn(hub::WhileOp loop) {
+  llvm::SmallVector<mlir::Operation*> updates;
+  mlir::Block& body = loop.getBody().front();
+  for (const auto [carried, next] : llvm::zip(body.getArguments(), body.back().getOperands())) {
+    auto update = next.getDefiningOp<hub::UpdateSliceOp>();
+    const auto isHarmless = [&](mlir::OpOperand& use) {
+      return &use == &update.getInputMutable() || mlir::isa<hub::ShapeOfOp>(use.getOwner());
+    };
+    if (update && update.getInput() == carried && next.hasOneUse() && llvm::all_of(carried.getUses(), isHarmless))
+      updates.push_back(update);
+  }
+  return updates;
+}
+
 /// One activation of a function.
 class Frame {
 public:
@@ -101,19 +118,31 @@ private:
   }
 
   Tensors step(mlir::Operation* op, Tensors operands) {
-    if (auto loop = mlir::dyn_cast<hub::WhileOp>(op)) {
-      while (isTrue(run(loop.getCondition(), operands)[0])) operands = run(loop.getBody(), operands);
-      return operands;
-    }
+    if (auto loop = mlir::dyn_cast<hub::WhileOp>(op)) return repeat(loop, std::move(operands));
     if (auto branch = mlir::dyn_cast<hub::IfOp>(op))
       return run(isTrue(operands[0]) ? branch.getThenBranch() : branch.getElseBranch(), {});
     if (auto composite = mlir::dyn_cast<hub::CompositeOp>(op)) return run(composite.getDecomposition(), operands);
     if (auto call = mlir::dyn_cast<mlir::func::CallOp>(op)) return this->call(call, operands);
     auto check = mlir::dyn_cast<hub::CheckOp>(op);
     if (check && llvm::is_contained(operands[0].values<bool>(), false)) fail("{}", check.getMessage());
-    Tensors results = check ? Tensors() : evaluate(op, operands);
+    Tensors results = check ? Tensors() : inPlace_.contains(op) ? overwrite(op, operands) : evaluate(op, operands);
     if (hooks_.opDone) hooks_.opDone(op, results);
     return results;
+  }
+
+  Tensors repeat(hub::WhileOp loop, Tensors carried) {
+    const llvm::SmallVector<mlir::Operation*> updates = soleUpdatesIn(loop);
+    for (mlir::Operation* update : updates) inPlace_.erase(update);
+    while (isTrue(run(loop.getCondition(), carried)[0])) {
+      carried = run(loop.getBody(), carried);
+      inPlace_.insert_range(updates);
+    }
+    return carried;
+  }
+
+  static Tensors overwrite(mlir::Operation* update, llvm::ArrayRef<Tensor> operands) {
+    hub::resultShapes(update, operands);
+    return {overwriteSlice(operands[0], operands[1], operands[2])};
   }
 
   Tensors call(mlir::func::CallOp op, llvm::ArrayRef<Tensor> arguments) {
@@ -139,6 +168,7 @@ private:
   mlir::SymbolTableCollection& symbols_;
   int depth_;
   llvm::SmallDenseMap<mlir::Value, Slot, 8> slots_;
+  llvm::DenseSet<mlir::Operation*> inPlace_;
 };
 
 } // namespace

@@ -154,3 +154,29 @@ def test_many_variables_become_ports(confined):
         "convert", confined.write("model.mlir", variables + text), "-o", "out.mlir", "--to=stablehlo", "--no-verify"
     )
     assert (confined.folder / "out.mlir").read_text().count("hub.carried_by") == count
+
+
+def test_a_loop_fills_a_list_without_copying_it(tensmith, engine):
+    """A copy in each turn would move 640 GB. The list that the loop starts with stays as it is."""
+    turns, one = 10_000, "tensor<1xi32>"
+    items = "tensor<16000000xi32>"
+    text = f"""func.func @main(%zero: {one}) -> ({items}, {items}) {{
+      %size = hub.constant dense<16000000> : {one} -> {one}
+      %step = hub.constant dense<1> : {one} -> {one}
+      %last = hub.constant dense<{turns}> : {one} -> {one}
+      %blank = hub.broadcast %zero, %size : ({one}, {one}) -> {items}
+      %w:2 = hub.while(%step, %blank) : ({one}, {items}) -> ({one}, {items}) {{
+      ^bb0(%n: {one}, %list: {items}):
+        %more = hub.map Less %n, %last : ({one}, {one}) -> tensor<1xi1>
+        hub.yield %more : tensor<1xi1>
+      }}, {{
+      ^bb0(%n: {one}, %list: {items}):
+        %next = hub.map Add %n, %step : ({one}, {one}) -> {one}
+        %filled = hub.update_slice %list, %n, %n : ({items}, {one}, {one}) -> {items}
+        hub.yield %next, %filled : {one}, {items}
+      }}
+      return %w#1, %blank : {items}, {items}
+    }}"""
+    filled, blank = tensmith.outputs(tensmith.write("model.mlir", text), engine, arg0=np.int32([0]))
+    assert np.array_equal(np.trim_zeros(filled[: 2 * turns], "b"), np.arange(turns))
+    assert not blank.any()
