@@ -161,7 +161,9 @@ def write_keras(graph: Graph, file: Path) -> None:
         }
         kind, config = kinds.get(node.kind, (node.kind.title(), {}))
         given = [symbol(source) for source in node.inputs]
-        calls = [{"args": given if node.kind in ("dense", "tanh") else [given], "kwargs": {}}] if given else []
+        calls: list[object] = (
+            [{"args": given if node.kind in ("dense", "tanh") else [given], "kwargs": {}}] if given else []
+        )
         entry = {"module": "keras.layers", "class_name": kind, "name": name_of(index), "inbound_nodes": calls}
         entries.append(entry | {"config": config | {"name": name_of(index), "dtype": "float32"}})
     ports = {"input_layers": ["x", 0, 0], "output_layers": [[name_of(output), 0, 0] for output in graph.outputs]}

@@ -106,7 +106,8 @@ def branches(name, depth, innermost):
     body = f"%y = {innermost}"
     for level in range(depth):
         inner = body.replace("%y = ", f"%v{level} = ", 1)
-        body = f"%y = hub.if(%c) : (tensor<i1>) -> {T} {{\n{inner}\nhub.yield %v{level} : {T}\n}}, {{ hub.yield %x : {T} }}"
+        regions = f"{{\n{inner}\nhub.yield %v{level} : {T}\n}}, {{ hub.yield %x : {T} }}"
+        body = f"%y = hub.if(%c) : (tensor<i1>) -> {T} {regions}"
     return function(name, f"%c = hub.map Equal %x, %x : ({T}, {T}) -> tensor<i1>\n{body}")
 
 
@@ -302,7 +303,8 @@ def test_wrappers_that_double(capped):
 
 
 def test_the_length_of_a_list(capped):
-    unpack = 'node { name: "u" op: "Unpack" input: "x" attr { key: "T" value { type: DT_FLOAT } } attr { key: "num" value { i: 65537 } } }'
+    unpack = 'node { name: "u" op: "Unpack" input: "x" attr { key: "T" value { type: DT_FLOAT } }'
+    unpack += ' attr { key: "num" value { i: 65537 } } }'
     message = capped.error("show", capped.write("model", taking("graphdef", [65537]) + unpack))
     assert "must be a number from 0 to 65536, but is 65537" in message
 
@@ -318,7 +320,8 @@ def test_attempts_are_counted_for_each_loop(capped):
           %b = hub.concat %a, %v{{last}} {{{{axis = 0}}}} : ({free}, {free}) -> {free}
           hub.yield %b : {free}
         }}}}\n"""
-    body = f"%no = hub.constant dense<false> : tensor<i1> -> tensor<i1>\n%v0 = hub.map Neg %x : (tensor<1xf32>) -> {free}\n"
+    body = "%no = hub.constant dense<false> : tensor<i1> -> tensor<i1>\n"
+    body += f"%v0 = hub.map Neg %x : (tensor<1xf32>) -> {free}\n"
     body += "".join(loop.format(last=index, next=index + 1) for index in range(4100))
     capped.write("model", function("main", body, "%v4100", "tensor<1xf32>", free))
     assert capped("opt", "model", "--fold", "-o", "folded.mlir") == ""
