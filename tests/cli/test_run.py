@@ -106,3 +106,14 @@ def test_dump_holds_each_step_even_if_the_code_is_cached(tensmith):
     texts = [file.read_text() for file in (tensmith.folder / "steps/first").iterdir()]
     assert any("hub.dense" in text for text in texts)
     assert any("tensmith_entry" in text for text in texts)
+
+
+def test_a_nan_is_quantised_to_the_zero_point(tensmith, engine):
+    stored = "tensor<3x!quant.uniform<i8:f32, 0.5:-28>>"
+    text = f"""func.func @main(%x: tensor<3xf32>) -> ({stored}, tensor<3xf32>) {{
+      %q = hub.map Quantize %x : (tensor<3xf32>) -> {stored}
+      %y = hub.map Dequantize %q : ({stored}) -> tensor<3xf32>
+      return %q, %y : {stored}, tensor<3xf32>
+    }}"""
+    found = tensmith.outputs(tensmith.write("pair.mlir", text), engine, arg0=np.float32([np.nan, np.inf, 1]))
+    assert [result.tolist() for result in found] == [[-28, 127, -26], [0, 77.5, 1]]

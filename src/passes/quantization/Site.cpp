@@ -141,7 +141,9 @@ Term Site::dequantize(mlir::Value value) {
 
 Term Site::quantize(const Term& reals) {
   const mlir::Value value = op_->getResult(0);
-  const Term x = reals.to(DType::F32);
+  const Term any = reals.to(DType::F32);
+  // NaN becomes the zero point. It would pass the clamp, and leave the range that later steps rely on.
+  const Term x = select(Term::apply(hub::Fn::Equal, {any, any}), any, 0.0);
   const Term steps = isFast() ? x * (1.0 / scales(value)) : roundAway(x / scales(value));
   if (isActivation(value)) return narrow(steps);
   const auto [low, high] = storageRange(value);
