@@ -2,6 +2,7 @@
 
 #include "dialects/hub/Nodes.h"
 #include "dialects/hub/Types.h"
+#include "passes/Rewrite.h"
 #include "passes/recurrent/Recurrent.h"
 
 namespace tensmith::passes {
@@ -71,6 +72,11 @@ void lowerRecurrentLayer(mlir::Operation* op) {
       [](auto layer) { lower(layer); });
 }
 
-void lowerRecurrent(mlir::ModuleOp module, const Options& /*options*/) { module.walk(lowerRecurrentLayer); }
+void lowerRecurrent(mlir::ModuleOp module, const Options& /*options*/) {
+  module.walk(lowerRecurrentLayer);
+  // A loop may know less of the batch than its layer did.
+  for (auto function : module.getOps<mlir::func::FuncOp>())
+    if (!function.isExternal()) updateSignature(function);
+}
 
 } // namespace tensmith::passes
