@@ -1,7 +1,9 @@
 #include "export/Expansions.h"
 
+#include "dialects/hub/Halves.h"
 #include "dialects/hub/Routines.h"
 #include "dialects/tf/OpTable.h"
+#include "import/Layout.h"
 #include "passes/graph/Matching.h"
 
 #include <numbers>
@@ -83,6 +85,30 @@ Value identityOf(import::Builder& builder, Reduce kind, DType type) {
     return builder.scalarLike(builder.zero(builder.type(type)), kind == Reduce::Sum ? 0 : 1);
   if (isFloat(type)) return builder.real(kind == Reduce::Max ? -HUGE_VAL : HUGE_VAL, type);
   return builder.integer(kind == Reduce::Max ? minimumOf(type) : type == DType::U64 ? -1 : maximumOf(type), type);
+}
+
+Value mirroredPad(import::Builder& builder, Value input, ShapeRef amounts, hub::PadMode mode) {
+  const int64_t skipped = mode == hub::PadMode::Reflect ? 1 : 0;
+  for (int64_t axis = 0; axis < hub::rankOf(input); ++axis) {
+    const auto mirror = [&](int64_t begin, int64_t end) {
+      return import::reverse(builder, builder.sliceAxis(input, axis, begin, end == 0 ? import::kPastEnd : end), axis);
+    };
+    import::Values parts{input};
+    if (const int64_t before = amounts[2 * axis]) parts.insert(parts.begin(), mirror(skipped, before + skipped));
+    if (const int64_t after = amounts[2 * axis + 1]) parts.push_back(mirror(-after - skipped, -skipped));
+    if (parts.size() > 1) input = builder.concat(parts, axis);
+  }
+  return input;
+}
+
+Value withWideSums(import::Builder& builder, mlir::Operation* op) {
+  const bool accumulates =
+      llvm::TypeSwitch<mlir::Operation*, bool>(op)
+          .Case<hub::ReduceOp, hub::PoolOp>(
+              [](auto fold) { return fold.getKind() != Reduce::Max && fold.getKind() != Reduce::Min; })
+          .Case([](hub::ResizeOp resize) { return resize.getSampling() == hub::Sampling::Bilinear; })
+          .Default(mlir::isa<hub::CumulateOp, hub::SoftmaxOp, hub::ScatterNdOp>(op));
+  return accumulates ? hub::inFloat32(builder, op) : Value();
 }
 
 Sizes paddingOf(import::Builder& builder, const hub::Window& window, llvm::ArrayRef<Size> lengths) {

@@ -4,6 +4,7 @@ import re
 
 import numpy as np
 import pytest
+from xla_runner import compiled
 
 pytestmark = pytest.mark.slow
 
@@ -50,35 +51,6 @@ def by_position(inputs):
     return {f"arg{position}": value for position, value in enumerate(inputs)}
 
 
-def with_fixed_inputs(text, inputs):
-    """XLA compiles a module with free dimensions once a caller's shapes have been carried through it."""
-    from jax._src.interpreters import mlir
-    from jaxlib.mlir import ir
-    from jaxlib.mlir.dialects import func, stablehlo
-
-    with mlir.make_ir_context(), ir.Location.unknown():
-        module = ir.Module.parse(text)
-        inner = ir.SymbolTable(module.operation)["main"]
-        inner.sym_name, inner.sym_visibility = ir.StringAttr.get("inner"), ir.StringAttr.get("private")
-        fixed = [
-            ir.RankedTensorType.get(x.shape, t.element_type) for x, t in zip(inputs, inner.type.inputs, strict=True)
-        ]
-        main = func.FuncOp("main", (fixed, inner.type.results), ip=ir.InsertionPoint(module.body))
-        with ir.InsertionPoint(main.add_entry_block()):
-            arguments = map(stablehlo.convert, inner.type.inputs, main.arguments)
-            func.ReturnOp(func.CallOp(inner, list(arguments)).results)
-        return str(mlir.refine_polymorphic_shapes(module))
-
-
-def run_in_xla(jax, text, inputs):
-    from jax.extend.backend import get_backend
-
-    if re.search(r"tensor<[0-9x]*\?", text):
-        text = with_fixed_inputs(text, inputs)
-    executable = get_backend().compile_and_load(text, jax.devices())
-    return [np.asarray(result) for result in executable.execute([jax.device_put(x) for x in inputs])]
-
-
 def test_a_module_gives_the_results_of_jax(tensmith, program, engine):
     text, inputs, expected = program
     assert_same(tensmith.outputs(tensmith.write("model.mlir", text), engine, **by_position(inputs)), expected)
@@ -95,7 +67,7 @@ def test_xla_runs_what_is_exported(tensmith, jax, program, dialect):
         tensmith.command("convert", "hub.mlir", "-o", "exported.mlir", "--to", dialect, "--no-verify")
     )
     assert done.returncode == 0, done.stderr
-    assert_same(run_in_xla(jax, (tensmith.folder / "exported.mlir").read_text(), inputs), expected)
+    assert_same(compiled((tensmith.folder / "exported.mlir").read_text(), inputs)(inputs), expected)
     assert_same(tensmith.outputs("exported.mlir", "--engine=reference", **by_position(inputs)), expected)
 
 

@@ -176,27 +176,13 @@ Value write(Writer& writer, hub::SliceOp op) {
   return isWhole ? input : sliceOf(writer, input, starts, limits, strides, op.getType());
 }
 
-Value mirroredPad(import::Builder& builder, Value input, ShapeRef amounts, int64_t skipped) {
-  for (int64_t axis = 0; axis < hub::rankOf(input); ++axis) {
-    const auto mirror = [&](int64_t begin, int64_t end) {
-      return import::reverse(builder, builder.sliceAxis(input, axis, begin, end == 0 ? import::kPastEnd : end), axis);
-    };
-    Values parts{input};
-    if (const int64_t before = amounts[2 * axis]) parts.insert(parts.begin(), mirror(skipped, before + skipped));
-    if (const int64_t after = amounts[2 * axis + 1]) parts.push_back(mirror(-after - skipped, -skipped));
-    if (parts.size() > 1) input = builder.concat(parts, axis);
-  }
-  return input;
-}
-
 Value write(Writer& writer, hub::PadOp op) {
   import::Builder& builder = writer.hub;
   const Sizes amounts = entriesOf(builder, op.getAmounts());
   const bool isKnown = isStatic(numbersOf(amounts));
   if (op.getMode() != hub::PadMode::Constant) {
     if (!isKnown) fail("a mirrored padding needs constant amounts in StableHLO");
-    return writer[mirroredPad(builder, op.getInput(), numbersOf(amounts),
-                              op.getMode() == hub::PadMode::Reflect ? 1 : 0)];
+    return writer[mirroredPad(builder, op.getInput(), numbersOf(amounts), op.getMode())];
   }
   std::array<Sizes, 2> edges;
   for (auto [index, amount] : llvm::enumerate(amounts)) edges[index % 2].push_back(amount);

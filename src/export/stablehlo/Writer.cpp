@@ -85,6 +85,7 @@ void Writer::writeOp(Operation* op) {
   hub::atNode(op, [&] {
     llvm::for_each(op->getResults(), checkType);
     Values results;
+    if (const Value wide = withWideSums(hub, op)) results = {(*this)[wide]};
     for (const auto family : {writeMap, writeLayout, writeLayer, writeControl})
       if (results.empty()) results = family(*this, op);
     if (results.empty()) fail("StableHLO has no op for {}", op->getName().getStringRef());
@@ -125,8 +126,12 @@ Operation* Writer::create(llvm::StringRef name, ValueRange operands, mlir::TypeR
 }
 
 Value Writer::compare(llvm::StringRef direction, Value a, Value b) {
+  // Where XLA works out shapes, it takes integers for unsigned unless it is told.
+  const DType type = hub::dtypeOf(a);
+  const llvm::StringRef order = isSigned(type) ? "SIGNED" : isFloat(type) || isComplex(type) ? "FLOAT" : "UNSIGNED";
   return make("compare", {a, b}, mlir::RankedTensorType::get(hub::shapeOf(a), ir_.getI1Type()),
-              {{"comparison_direction", spelling.enumerator("comparison_direction", direction)}});
+              {{"comparison_direction", spelling.enumerator("comparison_direction", direction)},
+               {"compare_type", spelling.enumerator("comparison_type", order)}});
 }
 
 Value Writer::fit(Value value, mlir::Type type) {

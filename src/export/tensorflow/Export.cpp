@@ -120,6 +120,7 @@ private:
                                                     mlir::DenseElementsAttr::get(type, check.getMessage()));
       return writer_.ops("Assert", {all, message}, {});
     }
+    if (const Value wide = withWideSums(writer_, op)) return {wide};
     Values results;
     for (const auto family : {writeMap, writeLayout, writeLayer, writeSearch})
       if (results.empty()) results = family(writer_, op);

@@ -21,6 +21,14 @@ Shape framed(ShapeRef spatial) {
 
 bool allOnes(ShapeRef numbers) { return llvm::count(numbers, 1) == std::ssize(numbers); }
 
+/// The strides or the dilations, which the op itself may leave out.
+Shape eachOf(const hub::Window& window, int64_t hub::WindowAxis::* field) {
+  return llvm::map_to_vector<6>(window, std::mem_fn(field));
+}
+
+Shape stridesOf(const hub::Window& window) { return eachOf(window, &hub::WindowAxis::stride); }
+Shape dilationsOf(const hub::Window& window) { return eachOf(window, &hub::WindowAxis::dilation); }
+
 /// "VALID" or "SAME"; empty if the padding is neither.
 llvm::StringRef paddingName(const hub::Window& window, hub::Padding padding) {
   if (padding == hub::Padding::Same) return "SAME";
@@ -140,7 +148,7 @@ Value write(Writer& writer, hub::ConvOp op) {
   if (axes == 1) return withSecondAxis(writer, op, 2);
   if (axes != 2 && axes != 3) unsupported("no convolution has {} spatial axes", axes);
   if (axes == 3 && groups > 1) return groupByGroup(writer, op);
-  const ShapeRef strides = op.getStrides();
+  const Shape strides = stridesOf(window);
   const llvm::StringRef padding = paddingName(window, op.getPadding());
   const Value input = padding.empty() ? padded(writer, op.getInput(), window) : op.getInput();
   Value filter = axes == 3 ? dilated(writer, op.getFilter(), op.getDilations()) : op.getFilter();
@@ -152,7 +160,7 @@ Value write(Writer& writer, hub::ConvOp op) {
   return writer.op(isDepthwise ? "DepthwiseConv2dNative" : format("Conv{}D", axes), {input, filter}, op.getType(),
                    {writer.list("strides", framed(strides)),
                     writer.text("padding", padding.empty() ? "VALID" : padding),
-                    writer.list("dilations", framed(axes == 3 ? ShapeRef({1, 1, 1}) : op.getDilations()))});
+                    writer.list("dilations", framed(axes == 3 ? Shape(3, 1) : dilationsOf(window)))});
 }
 
 /// TensorFlow only takes the sizes from which a forward convolution gives the input's. For others, it computes every
@@ -181,7 +189,7 @@ Value write(Writer& writer, hub::ConvTransposeOp op) {
       writer.op(axes == 2 ? "Conv2DBackpropInput" : "Conv3DBackpropInputV2",
                 {writer.cast(toVector(writer, shape), DType::I32), filter, op.getInput()},
                 op.getType().clone(llvm::map_to_vector(shape, std::mem_fn(&Size::number))),
-                {writer.list("strides", framed(op.getStrides())), writer.text("padding", fits ? padding : "VALID")});
+                {writer.list("strides", framed(stridesOf(window))), writer.text("padding", fits ? padding : "VALID")});
   return fits ? result : import::padGeneral(writer, result, {}, low, high, Shape(axes + 2, 0));
 }
 
@@ -219,7 +227,7 @@ Value write(Writer& writer, hub::PoolOp op) {
     if (padding.empty()) input = padded(writer, input, window, identityOf(writer, kind, type));
     return writer.op(format("{}Pool{}", kind == Reduce::Max ? "Max" : "Avg", window.size() == 3 ? "3D" : ""), input,
                      op.getType(),
-                     {writer.list("ksize", framed(op.getWindow())), writer.list("strides", framed(op.getStrides())),
+                     {writer.list("ksize", framed(op.getWindow())), writer.list("strides", framed(stridesOf(window))),
                       writer.text("padding", padding.empty() ? "VALID" : padding)});
   }
   if (kind != Reduce::Mean) return bySlices(writer, kind, input, window);
@@ -250,9 +258,6 @@ Value write(Writer& writer, hub::ResizeOp op) {
 Value write(Writer& writer, hub::ReduceOp op) {
   const Reduce kind = op.getKind();
   const DType type = hub::dtypeOf(op.getInput());
-  // TensorFlow sums 16-bit floats in their own type.
-  if (isFloat(type) && sizeOf(type) == 2 && kind != Reduce::Max && kind != Reduce::Min)
-    return writer.inType(op, DType::F32);
   llvm::StringRef name = kind == Reduce::Product ? "Prod" : stringifyReduce(kind);
   if (type == DType::Bool) name = kind == Reduce::Max || kind == Reduce::Sum ? "Any" : "All";
   return writer.op(name, {op.getInput(), writer.cast(writer.indices(op.getAxes()), DType::I32)}, op.getType(),

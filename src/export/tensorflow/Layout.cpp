@@ -60,6 +60,10 @@ Value write(Writer& writer, hub::ConcatOp op) {
 }
 
 Value write(Writer& writer, hub::PadOp op) {
+  constexpr int64_t kMostMirroredAxes = 5;
+  if (const Tensor amounts = hub::constantOf(op.getAmounts());
+      amounts && op.getMode() != hub::PadMode::Constant && amounts.count() > 2 * kMostMirroredAxes)
+    return mirroredPad(writer, op.getInput(), amounts.toIntegers(), op.getMode());
   Values operands{op.getInput(), writer.positions(op.getAmounts())};
   if (op.getMode() != hub::PadMode::Constant)
     return writer.op("MirrorPad", operands, op.getType(), writer.text("mode", stringifyPadMode(op.getMode()).upper()));

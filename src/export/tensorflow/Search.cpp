@@ -54,8 +54,16 @@ Values write(Writer& writer, hub::SuppressOp op) {
   return writer.ops("NonMaxSuppressionV5", operands, op.getResultTypes(), writer.flag("pad_to_max_output_size", true));
 }
 
+/// The kernel cuts its input to the lengths, but does not pad it.
 Values write(Writer& writer, hub::RfftOp op) {
-  return writer.ops("RFFT2D", {op.getInput(), op.getLengths()}, op.getType());
+  const Sizes shape = dimensionsOf(writer, op.getInput());
+  Sizes amounts(2 * (shape.size() - 2), 0);
+  for (const auto [size, length] : llvm::zip(llvm::ArrayRef(shape).take_back(2), entriesOf(writer, op.getLengths())))
+    amounts.append({0, larger(length - size, 0)});
+  const bool fits = llvm::all_of(amounts, [](const Size& amount) { return amount.number() == 0; });
+  return writer.ops("RFFT2D",
+                    {fits ? op.getInput() : import::padBy(writer, op.getInput(), amounts, {}), op.getLengths()},
+                    op.getType());
 }
 
 /// The first seed is the key of Philox, and the second is the high half of its counter.

@@ -215,6 +215,8 @@ Value lowerMap(Lowering& lowering, hub::MapOp op) {
   const Fn fn = op.getFn();
   if (fn == Fn::Cast) return lowerCast(lowering, op);
   if (fn == Fn::Quantize) return lowerQuantize(lowering, op);
+  if (fn == Fn::Dequantize && sizeOf(hub::dtypeOf(op.getOperand(0))) > 2)
+    unsupported("DEQUANTIZE has no {}", nameOf(hub::dtypeOf(op.getOperand(0))));
   if (fn == Fn::Dequantize) return lowering.builtin("DEQUANTIZE", op.getOperand(0), op.getType());
   if (fn == Fn::Clamp) return lowerClamp(lowering, op);
   // Only the sign of a zero could differ.
@@ -236,6 +238,8 @@ Value lowerMap(Lowering& lowering, hub::MapOp op) {
     return lowering.foreign(named->second, {}, op, "no builtin does that").front();
   if (hub::isQuantized(subject) || (isFloat(hub::dtypeOf(subject)) && !holds(subject, kF32)))
     return lowering.inOtherType(op, subject, kF32).front();
+  if ((fn == Fn::Div || fn == Fn::FloorDiv) && holds(op, kI64) && followsFromShapes(op))
+    return lowering.cast(lowering.narrowed(op), DType::I64);
   if (const Value formula = formulaFor(lowering, op)) return formula;
   if (isComplex(hub::dtypeOf(subject)))
     return lowering

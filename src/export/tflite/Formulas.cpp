@@ -122,12 +122,55 @@ Term bitwiseAnd(const Term& a, const Term& b) {
   return halfA + halfB - Term::map(Fn::Xor, {halfA, halfB}) + (a - halfA * 2) * (b - halfB * 2);
 }
 
-Term shiftLeft(import::Builder& builder, const Term& x, const Term& count) {
-  const int64_t bits = 8 * sizeOf(x.type());
+Term powerOfTwo(import::Builder& builder, const Term& count) {
+  const int64_t bits = 8 * sizeOf(count.type());
   const Shape powers =
       llvm::map_to_vector<6>(llvm::seq(bits), [](int64_t n) { return static_cast<int64_t>(uint64_t{1} << n); });
-  const Value table = builder.constant(Tensor::ofIntegers(x.type(), bits, powers));
-  return x * Term(builder, import::gather(builder, table, clamp(count, 0, bits - 1).cast(DType::I32)));
+  const Value table = builder.constant(Tensor::ofIntegers(count.type(), bits, powers));
+  return {builder, import::gather(builder, table, clamp(count, 0, bits - 1).cast(DType::I32))};
+}
+
+/// With the dividend's sign. Magnitudes would not do, since the least integer has none.
+Term signedRemainder(const Term& x, const Term& y) {
+  // The kernel would trap on the least integer over -1.
+  const Term modulus = Term::map(Fn::FloorMod, {x, select(equal(y, -1), 1, y)});
+  return select((!equal(modulus, 0)) & Term::map(Fn::NotEqual, {x < 0, y < 0}), modulus - y, modulus);
+}
+
+/// The quotient of int64, which no builtin has. Less its remainder, x is a multiple of y. Each round estimates what is
+/// left of the quotient in f32, which gains 22 bits, and products that wrap still leave the right rest.
+Term wideQuotient(const Term& x, const Term& y, bool floors) {
+  constexpr double kLargestEstimate = 0x1p63 - 0x1p39;
+  const Term left = signedRemainder(x, y), multiple = x - left, divisor = y.cast(DType::F32);
+  const auto estimate = [&](const Term& rest) { return (rest.cast(DType::F32) / divisor).map(Fn::RoundEven); };
+  const Term first = estimate(multiple);
+  Term quotient = select(first > kLargestEstimate, kLargestEstimate, first).cast(DType::I64);
+  for (int round = 1; round < 3; ++round) quotient = quotient + estimate(multiple - quotient * y).cast(DType::I64);
+  return floors ? quotient - ((!equal(left, 0)) & Term::map(Fn::NotEqual, {left < 0, y < 0})).cast(DType::I64)
+                : quotient;
+}
+
+/// The two halves of each int64, along a new last axis.
+Term halvesOf(import::Builder& builder, const Term& x) {
+  return {builder, builder.bitcast(x, builder.type(DType::I32))};
+}
+
+/// Those that have a builtin for every signed type but int64.
+std::optional<Term> wideFormula(import::Builder& builder, Fn fn, const Term& x, const Term& y) {
+  switch (fn) {
+  case Fn::Div:
+  case Fn::FloorDiv: return wideQuotient(x, y, fn == Fn::FloorDiv);
+  case Fn::ShiftRight: {
+    const Term quotient = wideQuotient(x, powerOfTwo(builder, minimum(y, 62)), /*floors=*/true);
+    return select(y > 62, -(x < 0).cast(DType::I64), quotient);
+  }
+  case Fn::Xor:
+    return Term(builder, builder.bitcast(Term::map(Fn::Xor, {halvesOf(builder, x), halvesOf(builder, y)}),
+                                         builder.type(DType::I64)));
+  case Fn::And:
+    return Term(builder, builder.bitcast(halvesOf(builder, x) & halvesOf(builder, y), builder.type(DType::I64)));
+  default: return std::nullopt;
+  }
 }
 
 std::optional<Term> integerFormula(import::Builder& builder, Fn fn, const Term& x, const Term& y) {
@@ -135,9 +178,9 @@ std::optional<Term> integerFormula(import::Builder& builder, Fn fn, const Term& 
   switch (fn) {
   case Fn::Not: return (hasSign ? int64_t{-1} : maximumOf(x.type())) - x;
   case Fn::And: return bitwiseAnd(x, y);
-  case Fn::Or: return bitwiseAnd(x, y) + Term::map(Fn::Xor, {x, y});
-  case Fn::ShiftLeft: return shiftLeft(builder, x, y);
-  case Fn::Rem: return hasSign ? remainder(x, y) : Term::map(Fn::FloorMod, {x, y});
+  case Fn::Or: return (x & y) + Term::map(Fn::Xor, {x, y});
+  case Fn::ShiftLeft: return x * powerOfTwo(builder, y);
+  case Fn::Rem: return hasSign ? signedRemainder(x, y) : Term::map(Fn::FloorMod, {x, y});
   case Fn::Abs: return hasSign ? maximum(x, -x) : x;
   case Fn::Sign: return clamp(x, hasSign ? -1 : 0, 1);
   case Fn::Square: return x * x;
@@ -154,7 +197,8 @@ Value formulaFor(import::Builder& builder, hub::MapOp op) {
   if (x.type() == DType::Bool && op.getFn() == Fn::Xor) result = Term::map(Fn::NotEqual, {x, y});
   if (op.getFn() == Fn::Angle) result = Term::map(Fn::Atan2, {x.map(Fn::Imag), x.map(Fn::Real)});
   if (isFloat(x.type())) result = realFormula(op.getFn(), x, y);
-  if (isInteger(x.type())) result = integerFormula(builder, op.getFn(), x, y);
+  if (x.type() == DType::I64) result = wideFormula(builder, op.getFn(), x, y);
+  if (isInteger(x.type()) && !result) result = integerFormula(builder, op.getFn(), x, y);
   return result ? Value(*result) : Value();
 }
 

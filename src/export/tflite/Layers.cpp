@@ -9,6 +9,8 @@ using hub::Reduce;
 using hub::Window;
 using hub::WindowAxis;
 
+constexpr Types kReal = kF32 | kQuantized;
+
 //===--- Windows ---===//
 
 /// "VALID" or "SAME"; empty if the window's padding is neither.
@@ -80,6 +82,14 @@ void giveSecondAxis(mlir::ModuleOp module) {
 
 //===--- Convolutions ---===//
 
+bool holdsPlainIntegers(Value value) { return isInteger(hub::dtypeOf(value)) && !hub::isQuantized(value); }
+
+/// The convolution of an input that is neither f32 nor quantised.
+Value inFloat32(Lowering& lowering, mlir::Operation* op) {
+  if (holdsPlainIntegers(op->getOperand(0))) unsupported("no builtin convolves integers that are not quantised");
+  return lowering.inOtherType(op, op->getOperand(0), kF32).front();
+}
+
 /// Older runtimes need a bias. One of plain integers gets its scales when tensors are described.
 Value biasOrZeros(Lowering& lowering, Value bias, Value input, int64_t channels) {
   if (bias || channels == kFree) return bias;
@@ -111,6 +121,7 @@ Value groupByGroup(Lowering& lowering, hub::ConvOp op) {
 }
 
 Value lowerConv(Lowering& lowering, hub::ConvOp op) {
+  if (!holds(op.getInput(), kReal)) return inFloat32(lowering, op);
   const Window window = hub::windowOf(op);
   const Value input = op.getInput(), filter = op.getFilter();
   const ShapeRef shape = hub::shapeOf(filter);
@@ -151,6 +162,7 @@ Value spreadOut(Lowering& lowering, Value filter, const Window& window) {
 }
 
 Value lowerConvTranspose(Lowering& lowering, hub::ConvTransposeOp op) {
+  if (!holds(op.getInput(), kReal)) return inFloat32(lowering, op);
   Window window = hub::windowOf(op);
   if (window.size() != 2 && window.size() != 3) unsupported("it has {} spatial axes", window.size());
   if (window.size() == 3 && hub::hasQuantizedTypes(op)) return lowering.inOtherType(op, op.getFilter(), kF32).front();
@@ -190,8 +202,6 @@ Value productOfIntegers(Lowering& lowering, Value lhs, Value rhs, int64_t zeroPo
       lowering.map(Fn::Mul, {left, import::insertAxes(lowering, lowering.cast(rhs, type), hub::rankOf(rhs) - 2)});
   return lowering.reduce(Reduce::Sum, terms, hub::rankOf(terms) - 2, false);
 }
-
-bool holdsPlainIntegers(Value value) { return isInteger(hub::dtypeOf(value)) && !hub::isQuantized(value); }
 
 Value lowerDense(Lowering& lowering, hub::DenseOp op) {
   Value input = op.getInput();
@@ -345,7 +355,9 @@ Value lowerPool(Lowering& lowering, hub::PoolOp op) {
   Value input = op.getInput();
   const bool isDense = llvm::all_of(stated, [](const WindowAxis& axis) { return axis.dilation == 1; });
   const bool hasKernel = isDense && stated.size() == 2 && holds(input, kF32 | kQuantized);
-  if (stated.size() == 3 && isDense && !holdsPlainIntegers(input)) return poolVolume(lowering, op, stated);
+  // Two means in a row would round twice.
+  const bool rounds = kind != Reduce::Max && hub::isQuantized(input);
+  if (stated.size() == 3 && isDense && !holdsPlainIntegers(input) && !rounds) return poolVolume(lowering, op, stated);
   const auto emit = [&](const Window& window, hub::Padding padding) {
     std::vector<Option> options = windowOptions(lowering, window, padding, false);
     options.insert(options.end(), {{"filter_height", window[0].kernel}, {"filter_width", window[1].kernel}});
@@ -353,7 +365,7 @@ Value lowerPool(Lowering& lowering, hub::PoolOp op) {
   };
   if (hasKernel && kind != Reduce::Sum && !paddingOf(stated, op.getPadding()).empty())
     return emit(stated, op.getPadding());
-  if (kind != Reduce::Max && hub::isQuantized(input)) return lowering.inOtherType(op, input, kF32).front();
+  if (rounds) return lowering.inOtherType(op, input, kF32).front();
 
   Window window = stated;
   if (holdsPlainIntegers(input)) input = lowering.cast(input, hub::dtypeOf(op.getResult()));
@@ -389,9 +401,8 @@ void fitWindows(mlir::ModuleOp module) {
 }
 
 std::vector<Rule> layerRules() {
-  constexpr Types kReal = kF32 | kQuantized;
-  return {rule<lowerConv>(kReal), rule<lowerConvTranspose>(kReal), rule<lowerDense>(),
-          rule<lowerMatmul>(),    rule<lowerPool>(kMovable),       rule<lowerResize>(kReal | kI8 | kU8 | kI16)};
+  return {rule<lowerConv>(),   rule<lowerConvTranspose>(), rule<lowerDense>(),
+          rule<lowerMatmul>(), rule<lowerPool>(kMovable),  rule<lowerResize>(kReal | kI8 | kU8 | kI16)};
 }
 
 } // namespace tensmith::exporter::lite

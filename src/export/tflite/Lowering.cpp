@@ -3,6 +3,7 @@
 #include "dialects/hub/Nodes.h"
 #include "dialects/tfl/Dialect.h"
 #include "dialects/tfl/Options.h"
+#include "passes/graph/Matching.h"
 
 namespace tensmith::exporter::lite {
 namespace {
@@ -58,7 +59,40 @@ mlir::OperandRange sizeOperandsOf(Operation* op) {
   return op->getOperands().take_front(follows ? op->getNumOperands() : 0);
 }
 
+/// How large the integers of a tensor can be, from the least to the most.
+enum class Reach : uint8_t { Sizes, Words, Any };
+
+constexpr int kMostOpsFollowed = 64;
+
+Reach reachOf(Value value, int& budget) {
+  using enum Fn;
+  const DType type = hub::dtypeOf(value);
+  const Reach most = !isFloat(type) && (type == DType::I32 || sizeOf(type) < 4) ? Reach::Words : Reach::Any;
+  Operation* op = value.getDefiningOp();
+  if (op == nullptr || --budget < 0) return most;
+  if (mlir::isa<hub::ConstantOp, hub::ShapeOfOp, hub::ArgReduceOp>(op)) return Reach::Sizes;
+  const mlir::OperandRange operands = passes::mapOf(value, Cast) ? op->getOperands() : sizeOperandsOf(op);
+  Reach reach = operands.empty() ? most : Reach::Sizes;
+  for (const Value operand : operands) reach = std::max(reach, reachOf(operand, budget));
+  auto map = mlir::dyn_cast<hub::MapOp>(op);
+  const bool grows = map ? llvm::is_contained({Add, Sub, Mul, Neg}, map.getFn()) : mlir::isa<hub::ReduceOp>(op);
+  return std::min(reach == Reach::Words && grows ? Reach::Any : reach, most);
+}
+
+Reach reachOf(Value value) {
+  int budget = kMostOpsFollowed * kMostOpsFollowed;
+  return reachOf(value, budget);
+}
+
+/// Whether a result that fits i32 stays the same if the op's operands are cut to i32 first.
+bool commutesWithNarrowing(Operation* op) {
+  if (!mlir::isa<hub::MapOp, hub::ReduceOp>(op) || passes::mapOf(op->getResult(0), Fn::Select)) return true;
+  return llvm::none_of(op->getOperands(), [](Value operand) { return reachOf(operand) == Reach::Any; });
+}
+
 } // namespace
+
+bool followsFromShapes(Value integers) { return reachOf(integers) == Reach::Sizes; }
 
 bool holds(Value value, Types types) {
   const DType type = hub::dtypeOf(value);
@@ -119,7 +153,6 @@ Value Lowering::words(ShapeRef values) {
 }
 
 Value Lowering::narrowed(Value sizes) {
-  constexpr int kMostOpsFollowed = 64;
   int budget = kMostOpsFollowed;
   return narrowed(sizes, budget);
 }
@@ -134,7 +167,8 @@ Value Lowering::narrowed(Value sizes, int& budget) {
     return isSigned(hub::dtypeOf(map.getOperand(0))) ? narrowed(map.getOperand(0), budget)
                                                      : cast(map.getOperand(0), DType::I32);
   const mlir::OperandRange followed = sizeOperandsOf(op);
-  if (followed.empty() && !mlir::isa<hub::ShapeOfOp, hub::ArgReduceOp>(op)) return cast(sizes, DType::I32);
+  if (followed.empty() ? !mlir::isa<hub::ShapeOfOp, hub::ArgReduceOp>(op) : !commutesWithNarrowing(op))
+    return cast(sizes, DType::I32);
   const Values operands = llvm::map_to_vector(followed, [&](Value operand) { return narrowed(operand, budget); });
   Operation* twin = ir.clone(*op);
   if (!operands.empty()) twin->setOperands(followed.getBeginOperandIndex(), operands.size(), operands);
@@ -150,6 +184,7 @@ Values Lowering::inOtherType(Operation* op, Value subject, Types accepted) {
     unsupported("the builtins have no {}; --narrow-f64 computes in 32 bits", nameOf(stored));
   if (!substitute) unsupported("the builtins have no {}", nameOf(stored));
   if (stored == DType::I64) warn("a builtin without int64 computes in int32, which is wrong for larger values");
+  if (dequantizes) warn("a quantised op without a builtin computes in float32, and may differ by a step");
   const auto changes = [&](Value value) {
     return dequantizes ? hub::isQuantized(value) : hub::dtypeOf(value) == stored;
   };

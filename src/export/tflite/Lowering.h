@@ -32,6 +32,8 @@ inline constexpr Types kMovable = kNumbers | kI8 | kU8 | kI16 | kQuantized;
 inline constexpr Types kAnyType = ~Types{0};
 
 bool holds(Value value, Types types);
+/// Whether the integers are computed from shapes and constants alone, so that i32 holds them.
+bool followsFromShapes(Value integers);
 
 /// The value of an option of a builtin.
 struct Option {

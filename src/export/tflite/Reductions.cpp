@@ -35,9 +35,15 @@ Value lowerReduce(Lowering& lowering, hub::ReduceOp op) {
 }
 
 Value lowerArgReduce(Lowering& lowering, hub::ArgReduceOp op) {
+  Value input = op.getInput();
+  // No kernel takes int64, so it looks for the first element that equals the best.
+  if (holds(input, kI64)) {
+    const Value best = lowering.reduce(op.getKind(), input, op.getAxis(), true);
+    input =
+        lowering.cast(lowering.map(op.getKind() == Reduce::Max ? Fn::Equal : Fn::NotEqual, {input, best}), DType::I32);
+  }
   // Dequantising keeps the order, but the stored integers are cheaper.
-  const Value input =
-      holds(op.getInput(), kQ16) ? lowering.cast(lowering.stored(op.getInput()), DType::I32) : op.getInput();
+  if (holds(input, kQ16)) input = lowering.cast(lowering.stored(input), DType::I32);
   const mlir::Type type = positionsType(lowering, op, lowering.runtime.isMicro() ? kI32 : kI32 | kI64);
   const Value positions = lowering.builtin(op.getKind() == Reduce::Max ? "ARG_MAX" : "ARG_MIN",
                                            {input, lowering.integer(op.getAxis())}, type);
@@ -137,7 +143,7 @@ Value ascendingOrder(Lowering& lowering, Value input, mlir::Type element) {
 
 std::vector<Rule> reductionRules() {
   return {rule<lowerReduce>(),
-          rule<lowerArgReduce>(kF32 | kI32 | kI8 | kU8 | kQuantized),
+          rule<lowerArgReduce>(kNumbers | kI8 | kU8 | kQuantized),
           rule<lowerCumulate>(kNumbers),
           rule<lowerSoftmax>(kF32 | kQuantized),
           rule<lowerWhere>(),

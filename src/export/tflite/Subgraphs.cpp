@@ -53,9 +53,10 @@ private:
       const auto input = mlir::dyn_cast<mlir::BlockArgument>(value);
       if (isBody && input && input.getArgNumber() == output.getOperandNumber()) continue;
       lowering_.location = value.getLoc();
-      if (function.isPublic() && hub::isConstant(value))
+      // A RESHAPE of a constant is done as the runtime prepares it, into memory that an IF later frees as its own.
+      if (hub::isConstant(value))
         output.set(lowering_.ir.clone(*value.getDefiningOp())->getResult(0));
-      else if (input || hub::isConstant(value) || !seen.insert(value).second)
+      else if (input || !seen.insert(value).second)
         output.set(lowering_.copy(value));
     }
     passes::updateSignature(function);

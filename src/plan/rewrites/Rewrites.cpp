@@ -1,6 +1,7 @@
 #include "plan/rewrites/Rewrites.h"
 
 #include "dialects/hub/Constants.h"
+#include "dialects/hub/Halves.h"
 #include "dialects/hub/Sampler.h"
 #include "dialects/hub/Types.h"
 #include "reference/Interpreter.h"
@@ -13,6 +14,11 @@ namespace tensmith::plan {
 namespace {
 
 using namespace hub;
+
+/// Kernels only move and convert the 16-bit floats.
+mlir::Value widenHalves(Builder& builder, mlir::Operation* op, const Settings&) {
+  return inFloat32(builder, op, [&](mlir::Value wide) { return folded(builder, wide); });
+}
 
 mlir::Value expandResizes(Builder& builder, mlir::Operation* op, const Settings&) {
   auto resize = mlir::dyn_cast<ResizeOp>(op);

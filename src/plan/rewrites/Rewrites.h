@@ -28,8 +28,6 @@ inline constexpr llvm::StringLiteral kExactTileAttribute = "plan.exact_tile";
 /// itself.
 using Rewrite = mlir::Value(hub::Builder& builder, mlir::Operation* op, const Settings& settings);
 
-/// Arithmetic on 16-bit floats is done in f32, between casts.
-Rewrite widenHalves;
 /// Integer contractions get the operand types that the target multiplies fastest, and 32-bit sums if those suffice.
 Rewrite narrowSums, widenFactors;
 /// Transposed convolutions become plain ones, and a depthwise one keeps its number of channels.

@@ -1,15 +1,12 @@
-// Kernels only move and convert the 16-bit floats. Arithmetic on them is done in f32 and rounded after each op, which
-// is also what the interpreter does.
+#include "dialects/hub/Halves.h"
+
 #include "dialects/hub/Constants.h"
 #include "dialects/hub/SearchOps.h"
 #include "dialects/hub/Types.h"
-#include "plan/rewrites/Rewrites.h"
 #include "support/Elements.h"
 
-namespace tensmith::plan {
+namespace tensmith::hub {
 namespace {
-
-using namespace hub;
 
 bool holdsHalves(mlir::Value value) { return isHalf(dtypeOf(value)); }
 
@@ -22,20 +19,21 @@ bool computes(mlir::Operation* op) {
 
 } // namespace
 
-mlir::Value widenHalves(Builder& builder, mlir::Operation* op, const Settings&) {
+mlir::Value inFloat32(Builder& builder, mlir::Operation* op, llvm::function_ref<mlir::Value(mlir::Value)> fold) {
   if (!computes(op) || !holdsHalves(op->getOperand(0))) return {};
   const auto operands = llvm::map_to_vector(op->getOperands(), [&](mlir::Value operand) {
     if (!holdsHalves(operand)) return operand;
     const mlir::Value wide = builder.cast(operand, DType::F32);
-    return isConstant(operand) ? folded(builder, wide) : wide;
+    return fold && isConstant(operand) ? fold(wide) : wide;
   });
   mlir::Operation* copy = builder.ir.clone(*op);
   copy->setOperands(operands);
   for (auto [original, result] : llvm::zip(op->getResults(), copy->getResults())) {
-    if (holdsHalves(result)) result.setType(mlir::RankedTensorType::get(shapeOf(result), builder.type(DType::F32)));
+    if (holdsHalves(result))
+      result.setType(mlir::cast<mlir::TensorType>(result.getType()).clone(builder.type(DType::F32)));
     if (original.getResultNumber() > 0) original.replaceAllUsesWith(builder.cast(result, dtypeOf(original)));
   }
   return builder.cast(copy->getResult(0), dtypeOf(op->getResult(0)));
 }
 
-} // namespace tensmith::plan
+} // namespace tensmith::hub
