@@ -1,29 +1,12 @@
 #include "codegen/Sweep.h"
 
 #include "codegen/Emulator.h"
+#include "codegen/Targets.h"
 #include "dialects/hub/Signature.h"
 #include "reference/Interpreter.h"
 
 namespace tensmith::codegen {
 namespace {
-
-constexpr std::array kTargets = {"host",        "x86_sse2", "x86_avx512",    "x86_vnni",    "arm_neon",
-                                 "arm_dotprod", "arm_i8mm", "other_compact", "other_riscv", "other_wasm"};
-
-Target targetNamed(llvm::StringRef name) {
-  if (name == "host") return Target::host();
-  if (name == "other_riscv") return Target::named("riscv64-linux-gnu", "generic-rv64", "+m,+a,+f,+d,+c");
-  if (name == "other_wasm") return Target::named("wasm32", "generic", "+simd128");
-  if (name == "other_compact") {
-    Target host = Target::host();
-    host.compact = true;
-    return host;
-  }
-  const llvm::StringMap<const char*> processors = {{"x86_sse2", "x86-64"},         {"x86_avx512", "cascadelake"},
-                                                   {"x86_vnni", "alderlake"},      {"arm_neon", "cortex-a53"},
-                                                   {"arm_dotprod", "neoverse-n1"}, {"arm_i8mm", "neoverse-v1"}};
-  return Target::named(name.starts_with("x86") ? "x86_64-linux-gnu" : "aarch64-linux-gnu", processors.at(name));
-}
 
 /// The ops that lead to a value, as far as a message has room.
 std::string describe(Value value, int depth = 3) {
@@ -68,12 +51,8 @@ Sweep::Sweep() : b(mlir::OpBuilder(&context_), mlir::UnknownLoc::get(&context_))
 void Sweep::SetUp() {
   Target& target = options.target = targetNamed(GetParam());
   if (target.architecture != Architecture::X86 || target.missingOnHost().empty()) return;
-  const Target host = Target::host();
-  if (host.architecture != Architecture::X86) GTEST_SKIP() << "x86 code does not run here";
-  onlyCompiled_ = target;
-  target.cpu = host.cpu;
-  target.features = host.features;
-  target.fusedMultiplyAdd = host.fusedMultiplyAdd;
+  if (Target::host().architecture != Architecture::X86) GTEST_SKIP() << "x86 code does not run here";
+  onlyCompiled_ = std::exchange(target, onHostInstructions(target));
 }
 
 Tensor Sweep::random(DType type, ShapeRef shape, std::optional<std::pair<double, double>> bounds) {

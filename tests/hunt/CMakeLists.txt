@@ -1,0 +1,5 @@
+add_executable(hunt)
+tensmith_configure(hunt PCH hub SOURCES *.cpp moves/*.cpp LINKS tensmith-aot tensmith-test-targets)
+target_compile_definitions(hunt PRIVATE TENSMITH_RUNTIMES="${CMAKE_CURRENT_SOURCE_DIR}/runtimes.py")
+add_test(NAME hunt COMMAND hunt --models=250)
+set_tests_properties(hunt PROPERTIES LABELS slow)

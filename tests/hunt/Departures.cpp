@@ -1,0 +1,47 @@
+#include "hunt/Departures.h"
+
+#include "dialects/hub/CoreOps.h"
+#include "dialects/hub/Types.h"
+
+#include <regex>
+
+namespace tensmith::hunt {
+
+namespace {
+
+bool isQuantizedSum(mlir::Operation* op) {
+  auto reduce = mlir::dyn_cast<hub::ReduceOp>(op);
+  return reduce && reduce.getKind() == hub::Reduce::Sum && hub::isQuantized(reduce);
+}
+
+bool changesWidthOfFreeShape(mlir::Operation* op) {
+  auto cast = mlir::dyn_cast<hub::BitcastOp>(op);
+  return cast && !hub::hasStaticShape(cast) && hub::rankOf(cast) != hub::rankOf(cast.getInput());
+}
+
+} // namespace
+
+std::string excuseFor(const Mishap& mishap) {
+  const auto& [subject, roundoff, warnings, inTflite, fault] = mishap;
+  const bool isWrong = fault.starts_with("wrong");
+  for (const llvm::StringRef warning : warnings)
+    if (isWrong && warning.contains("computes in")) return "a warning that " + warning.split(',').first.str();
+  if (isWrong && roundoff.met.openCase) return "a result that the format leaves open";
+  const bool refusesEmpty = inTflite ? isWrong || fault.contains("failed to") : fault.contains("must not be 0");
+  if (roundoff.met.emptyTensor && refusesEmpty) return "a kernel does not take an empty tensor";
+  if (fault.contains("refining shapes") && subject.has(changesWidthOfFreeShape))
+    return "XLA cannot carry shapes through a bitcast to another width";
+  if (!inTflite) return {};
+  if (roundoff.met.overflow && (isWrong || fault.contains("Division by 0")))
+    return "a kernel does not keep an infinity, a NaN or an overflow";
+  return subject.has(isQuantizedSum) && (isWrong || fault.contains("(SUM)")) ? "the quantised SUM is faulty" : "";
+}
+
+std::string gistOf(llvm::StringRef message) {
+  constexpr size_t kMostCharacters = 150;
+  static const std::regex particulars(R"('[^']*'|\b[0-9?][0-9x?]*\b|\(move\)|\s+)");
+  return std::regex_replace(std::regex_replace(message.str(), particulars, " "), std::regex(" +"), " ")
+      .substr(0, kMostCharacters);
+}
+
+} // namespace tensmith::hunt
