@@ -131,7 +131,8 @@ def test_names_stay_text(tensmith):
     probe = """
       const shown = ops.map((node) => (select(node), texts("#details h2, #details .name")));
       find("<!--");
-      return [shown, texts("#matches, #title"), texts("#graph text"), all("img, b").length, all("script").length, document.body.dataset];
+      const traces = [all("img, b").length, all("script").length, document.body.dataset];
+      return [shown, texts("#matches, #title"), texts("#graph text"), ...traces];
     """
     shown, heads, labels, strays, scripts, marks = in_browser(
         tensmith, tensmith("bench", model, "--seconds=0", "--html"), probe
@@ -148,7 +149,7 @@ def test_the_views_follow_each_other(tensmith):
       const click = (view, x, y) => {
         const { left, top } = view.getBoundingClientRect();
         view.dispatchEvent(new MouseEvent("click", { clientX: left + x, clientY: top + y }));
-        return [texts("#details h2")[0], texts("#kernels .marked .note:not(.figure)"), all("#timeline .outline").length];
+        return [texts("#details h2")[0], texts(".marked .note:not(.figure)"), all("#timeline .outline").length];
       };
       const { camera, view } = graphView;
       const mask = ops.find((node) => node.name === "mask");
@@ -185,9 +186,10 @@ def test_nodes_that_are_folded_into_weights_count_as_fused(tensmith):
 LAYOUT_FAULTS = """
   const inside = (a, b) => holds(b, a.x, a.y) && holds(b, a.x + a.width, a.y + a.height);
   const rows = [...groupBy(nodes, (node) => `${node.region} ${node.y}`).values()];
+  const collides = (node, i, row) => i > 0 && row[i - 1].x + row[i - 1].width >= node.x;
   const faults = {
     upward: nodes.filter((node) => node.inputs.some((input) => !(input.node.y + input.node.height < node.y))).length,
-    overlapping: rows.filter((row) => row.sort((a, b) => a.x - b.x).some((node, i) => i > 0 && row[i - 1].x + row[i - 1].width >= node.x)).length,
+    overlapping: rows.filter((row) => row.sort((a, b) => a.x - b.x).some(collides)).length,
     outside: nodes.filter((node) => node.region >= 0 && !inside(node, nodes[regions[node.region].owner])).length,
   };
 """

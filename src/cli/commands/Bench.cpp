@@ -1,6 +1,6 @@
 // tensmith bench
 #include "cli/commands/Commands.h"
-#include "cli/page/Page.h"
+#include "cli/commands/Page.h"
 #include "support/Stage.h"
 
 #include <iostream>

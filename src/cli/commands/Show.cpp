@@ -1,6 +1,6 @@
 // tensmith show and tensmith ops
 #include "cli/commands/Commands.h"
-#include "cli/page/Page.h"
+#include "cli/commands/Page.h"
 #include "driver/Summary.h"
 #include "import/Import.h"
 

@@ -13,7 +13,8 @@ function listOf(title, items, describe) {
 }
 
 function linkTo(item, text, note) {
-  const link = html("a", { class: `keyed ${item.family}`, href: addressOf(item) }, text, note && html("small", {}, note));
+  const attributes = { class: `keyed ${item.family}`, href: addressOf(item) };
+  const link = html("a", attributes, text, note && html("small", {}, note));
   link.addEventListener("click", () => select(item));
   return link;
 }
@@ -26,7 +27,8 @@ const bufferLink = (buffer) =>
 const heading = (item, text) => html("h2", { class: `keyed ${item.family}` }, text);
 
 function fateOf(node) {
-  if (node.family === "unsupported") return `This op is not supported${node.unsupported ? `: ${node.unsupported}` : "."}`;
+  if (node.family === "unsupported")
+    return `This op is not supported${node.unsupported ? `: ${node.unsupported}` : "."}`;
   if (node.host) return "The compiler rebuilt the framed op around it as a whole, and these kernels do its work.";
   if (node.family === "interpreted") return "The interpreter runs this op, or a part of it.";
   if (node.family === "deferred") return "Its shapes depend on data, so it is compiled when a run has found them.";
@@ -39,20 +41,23 @@ function describeNode(node) {
   const own = [...selection.steps];
   const namesakes = node.layer?.nodes.length ?? 1;
   const fate = fateOf(node);
+  const seconds = node.layer?.seconds;
+  const partners = [...selection.nodes].filter((other) => other.layer !== node.layer);
   return [
     heading(node, node.kind),
     html("p", { class: "name" }, node.name),
     fate && html("p", { class: "note" }, fate),
-    namesakes > 1 && html("p", { class: "note" }, `${namesakes} nodes have this name, and are listed with the same kernels.`),
+    namesakes > 1 &&
+      html("p", { class: "note" }, `${namesakes} nodes have this name, and are listed with the same kernels.`),
     html("dl", {}, figuresOf([
-      node.layer?.seconds > 0 && ["its kernels", `${quantity(node.layer.seconds, "s")}, ${percent(shareOf(node.layer.seconds))}`],
+      seconds > 0 && ["its kernels", `${quantity(seconds, "s")}, ${percent(shareOf(seconds))}`],
       node.ops.length > 0 && ["hub ops", node.ops.join(", ")],
     ])),
     listOf("Gives", node.outputs, describeFully),
     listOf("Reads", node.inputs, (input) => nodeLink(input.node, describeTensor(input.tensor))),
     listOf("Constants", node.constants, describeFully),
     listOf("Runs in", own, stepLink),
-    listOf("Fused with", [...selection.nodes].filter((other) => other.layer !== node.layer), (other) => nodeLink(other)),
+    listOf("Fused with", partners, (other) => nodeLink(other)),
     listOf("Read by", node.readers, (reader) => nodeLink(reader)),
   ];
 }
@@ -62,7 +67,7 @@ function describeStep(step) {
   const unit = step.integer ? "OP" : "FLOP";
   return [
     heading(step, step.name),
-    html("p", { class: "note" }, step.interpreted ? "An interpreted op" : `Kernel #${step.index}, a ${FAMILIES[step.family]}`),
+    html("p", { class: "note" }, step.interpreted ? "An interpreted op" : `Kernel #${step.index}, a ${step.family}`),
     html("dl", {}, figuresOf([
       timing && ["time", quantity(step.seconds, "s")],
       timing && ["of the run", percent(shareOf(step.seconds))],

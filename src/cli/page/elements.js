@@ -17,15 +17,19 @@ function refill(element, ...children) {
   return filled(element, {}, children);
 }
 
-/** Any number of shapes as one element, which keeps a page of thousands quick. */
-const shapes = (style, outlines) => outlines.length > 0 && svg("path", { class: style, d: outlines.join("") });
+/** A hundred shapes to an element: few enough elements for thousands, and the browser skips those out of view. */
+const shapes = (style, outlines) =>
+  Array.from({ length: Math.ceil(outlines.length / 100) }, (_, index) =>
+    svg("path", { class: style, d: outlines.slice(100 * index, 100 * (index + 1)).join("") }),
+  );
 const label = (style, x, y, text) => svg("text", { class: style, x, y }, text);
 
 function rectangle({ x, y, width, height }, radius = 0) {
   const [across, down] = [width - 2 * radius, height - 2 * radius];
   const corner = (dx, dy) => (radius ? `a${radius} ${radius} 0 0 1 ${dx * radius} ${dy * radius}` : "");
-  const sides = `h${across}${corner(1, 1)}v${down}${corner(-1, 1)}h${-across}${corner(-1, -1)}v${-down}${corner(1, -1)}`;
-  return `M${x + radius} ${y}${sides}z`;
+  const there = `h${across}${corner(1, 1)}v${down}${corner(-1, 1)}`;
+  const back = `h${-across}${corner(-1, -1)}v${-down}${corner(1, -1)}`;
+  return `M${x + radius} ${y}${there}${back}z`;
 }
 
 const holds = (box, x, y) => x >= box.x && x <= box.x + box.width && y >= box.y && y <= box.y + box.height;
@@ -58,7 +62,7 @@ function shortened(name, length) {
   return letters.length > length ? `…${letters.slice(1 - length).join("")}` : letters.join("");
 }
 
-/** Calls `drag(dx, dy)`, `zoom(factor, x, y)`, and `pick(x, y)` for what lies under the pointer, which a click selects. */
+/** Calls `drag(dx, dy)` and `zoom(factor, x, y)`. `pick(x, y)` gives what lies there, which a click selects. */
 function followPointer(view, { drag, zoom, pick }) {
   const placeOf = (event) => {
     const { left, top } = view.getBoundingClientRect();

@@ -50,7 +50,7 @@ class GraphView {
   labels = svg("g");
 
   constructor() {
-    const links = this.drawing.links.filter((link) => !link.hidden);
+    const links = this.drawing.links.filter((link) => !link.hidden).sort((a, b) => a.from.y - b.from.y);
     const fused = links.filter(({ from, to }) => from.node && to.node && areFused(from.node, to.node));
     const sharers = ops.filter((node) => !node.parts && node.layer.isFused);
     const plain = groupBy(nodes.filter((node) => !node.parts), (node) => node.family);

@@ -3,6 +3,7 @@
 const SPARE_ROWS = 300;
 
 const rateOf = (step) => (step.seconds > 0 ? (step.operations * step.calls) / step.seconds : 0);
+const workOf = (step) => kindsOf(step).join(" + ") || (/^(copy|fill)_/.test(step.name) ? "moves data" : "");
 const meter = (share, text) =>
   html("span", { class: "figure meter", style: `--share: ${100 * clamp(share, 0, 1)}%` }, text);
 
@@ -22,7 +23,7 @@ function columnsOfKernels() {
       title: "does",
       isText: true,
       rank: (step) => -step.layers.length,
-      cell: (step) => html("span", { class: "note", title: step.layers.join("\n") }, kindsOf(step).join(" + ") || (/^(copy|fill)_/.test(step.name) && "moves data")),
+      cell: (step) => html("span", { class: "note", title: step.layers.join("\n") }, workOf(step)),
     },
   ];
   const arithmetic = {
@@ -56,9 +57,10 @@ class KernelTable {
 
   constructor() {
     byId("kernels-pane").classList.toggle("timed", Boolean(timing));
-    byId("kernels-note").textContent = steps.length > 0 ? "click a heading to sort" : "none: the model only passes data on";
+    byId("kernels-note").textContent = steps.length > 0 ? "click a heading to sort" : "the model needs none";
     for (const column of this.columns) {
-      column.button = byId("kernels-head").appendChild(html("button", { class: column.isText ? "" : "figure" }, column.title));
+      column.button = html("button", { class: column.isText ? "" : "figure" }, column.title);
+      byId("kernels-head").append(column.button);
       column.button.addEventListener("click", () => this.sort(column));
     }
     this.rowHeight = parseFloat(getComputedStyle(this.view).getPropertyValue("--row-height"));

@@ -11,16 +11,18 @@ const SWEEPS = 8;
 const isStub = (node) => node.role === "entry" || node.role === "exit";
 const cellOf = (rank, width, height, node) => ({ rank, width, height, node, above: [], below: [], x: 0, order: 0 });
 
-/** As early as its inputs allow. But a side branch that only feeds one later node sinks until it is just above that. */
+/** As early as its inputs allow. But a side branch that only feeds later nodes sinks until it is just above them. */
 function assignRanks(members) {
   const branches = new Set();
   for (const node of members) {
     node.rank = largest(node.inputs, (input) => (input.node.rank ?? 0) + 1);
-    const isPrivate = ({ node: source }) => source.readers.length === 1 && (branches.has(source) || source.inputs.length === 0);
+    const isPrivate = ({ node: source }) =>
+      source.readers.length === 1 && (branches.has(source) || source.inputs.length === 0);
     if (node.inputs.length > 0 && node.inputs.every(isPrivate)) branches.add(node);
   }
   for (const node of [...[...branches].reverse(), ...members.filter((member) => member.inputs.length === 0)])
-    if (node.readers.length > 0) node.rank = node.readers.reduce((least, reader) => Math.min(least, reader.rank), Infinity) - 1;
+    if (node.readers.length > 0)
+      node.rank = node.readers.reduce((least, reader) => Math.min(least, reader.rank), Infinity) - 1;
 }
 
 /** All edges from one node share one trunk of waypoints. Returns the cells, and each edge as a pair of them. */

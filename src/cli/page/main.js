@@ -3,7 +3,8 @@
 function showHeading() {
   const name = facts.path.split("/").findLast((part) => part && !/^saved_model\.pb(txt)?$/.test(part)) ?? facts.path;
   const interpreted = steps.length - kernels.length;
-  const peaks = timing && `peak ${quantity(timing.floatPeak, "FLOP/s")} in f32, ${quantity(timing.integerPeak, "OP/s")} in int8`;
+  const peaks =
+    timing && `peak ${quantity(timing.floatPeak, "FLOP/s")} in f32, ${quantity(timing.integerPeak, "OP/s")} in int8`;
   document.title = `${name} - Tensmith`;
   byId("title").textContent = name;
   byId("subtitle").textContent = [facts.format, facts.signature, facts.cpu, counted(facts.threads, "thread"), peaks]
@@ -35,7 +36,8 @@ function startSearch(graph) {
   };
   field.addEventListener("input", () => {
     const wanted = field.value.toLowerCase();
-    matches = nodes.filter((node) => wanted && !isStub(node) && `${node.name}\n${node.kind}`.toLowerCase().includes(wanted));
+    const fits = (node) => !isStub(node) && `${node.name}\n${node.kind}`.toLowerCase().includes(wanted);
+    matches = wanted ? nodes.filter(fits) : [];
     graph.showFound(matches);
     goTo(0);
   });

@@ -82,7 +82,9 @@ function areFused(a, b) {
 
 /** A pass that merges a chain of nodes may keep only the names at its ends. Those between join the ends' kernels. */
 function closeGapsInKernels() {
-  const gaps = ops.filter((node) => node.family === "absent" && node.layer.nodes.length === 1 && node.regions.length === 0);
+  const gaps = ops.filter(
+    (node) => node.family === "absent" && node.layer.nodes.length === 1 && node.regions.length === 0,
+  );
   const [above, below] = [new Map(), new Map()];
   for (const node of gaps) above.set(node, above.get(node.inputs[0]?.node) ?? node.inputs[0]?.node);
   for (const node of gaps.toReversed()) below.set(node, below.get(node.readers.at(-1)) ?? node.readers.at(-1));

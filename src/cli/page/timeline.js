@@ -90,11 +90,12 @@ class Timeline {
   }
 
   drawArena(top, height) {
-    const title = buffers.length > 0 ? `The arena: ${counted(buffers.length, "buffer")} by offset` : "No arena is needed";
+    const title = buffers.length > 0 ? `The arena: ${counted(buffers.length, "buffer")} by offset` : "No arena";
     const { parts, yOf } = this.axis(title, top, height, program.arenaBytes, (value) => quantity(value, "B"));
     for (const buffer of buffers.toSorted((a, b) => b.bytes - a.bytes)) {
       const height = Math.max(yOf(0) - yOf(buffer.bytes), 1.5);
-      this.blocks.push({ item: buffer, ...this.extentOf(buffer.first, buffer.last), y: yOf(buffer.offset) - height, height });
+      const extent = this.extentOf(buffer.first, buffer.last);
+      this.blocks.push({ item: buffer, ...extent, y: yOf(buffer.offset) - height, height });
     }
     return parts;
   }
@@ -117,7 +118,8 @@ class Timeline {
     ];
     this.blocks = this.blocks.filter((block) => block.width > 0);
     const chosen = this.blocks.filter(({ item }) => selection.steps.has(item) || selection.buffers.has(item));
-    const bands = chosen.flatMap(({ target }) => (target ? rectangle({ ...target, height: room + MARGIN.between }) : []));
+    const height = room + MARGIN.between;
+    const bands = chosen.flatMap(({ target }) => (target ? rectangle({ ...target, height }) : []));
     const families = groupBy(this.blocks, (block) => block.item.family);
     this.view.classList.toggle("dense", this.blocks.length > this.width);
     refill(

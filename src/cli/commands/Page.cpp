@@ -1,4 +1,4 @@
-#include "cli/page/Page.h"
+#include "cli/commands/Page.h"
 
 #include "cli/commands/Report.h"
 #include "support/AtomicFile.h"
@@ -11,21 +11,21 @@ using driver::Profile;
 
 #pragma clang diagnostic ignored "-Wc23-extensions"
 constexpr char kFrame[] = {
-#embed "frame.html" suffix(, 0)
+#embed "../page/frame.html" suffix(, 0)
 };
 constexpr char kStyle[] = {
-#embed "style.css" suffix(, 0)
+#embed "../page/style.css" suffix(, 0)
 };
 /// Each script uses only what those before it declare.
 constexpr char kScripts[] = {
-#embed "elements.js" suffix(, )
-#embed "model.js" suffix(, )
-#embed "layout.js" suffix(, )
-#embed "graph.js" suffix(, )
-#embed "kernels.js" suffix(, )
-#embed "timeline.js" suffix(, )
-#embed "details.js" suffix(, )
-#embed "main.js" suffix(, 0)
+#embed "../page/elements.js" suffix(, )
+#embed "../page/model.js" suffix(, )
+#embed "../page/layout.js" suffix(, )
+#embed "../page/graph.js" suffix(, )
+#embed "../page/kernels.js" suffix(, )
+#embed "../page/timeline.js" suffix(, )
+#embed "../page/details.js" suffix(, )
+#embed "../page/main.js" suffix(, 0)
 };
 
 /// A name can be hundreds of characters long and recur in many kernels, so the facts hold each once.
