@@ -10,6 +10,18 @@
 #include "support/Error.h"
 
 namespace tensmith::driver {
+namespace {
+
+void checkVariables(mlir::ModuleOp module, llvm::StringRef path) {
+  const mlir::SymbolTable symbols(module);
+  module.walk([&](mlir::Operation* op) {
+    if (!mlir::isa<hub::ReadOp, hub::AssignOp>(op)) return;
+    const llvm::StringRef name = op->getAttrOfType<mlir::FlatSymbolRefAttr>("variable").getValue();
+    if (!symbols.lookup<hub::VariableOp>(name)) fail("{}: there is no variable '{}'", path, name);
+  });
+}
+
+} // namespace
 
 bool isMlirText(const MappedFile& file) {
   return !file.text().take_front(4096).contains('\0') && file.text().contains("func.func");
@@ -23,6 +35,7 @@ passes::OwnedModule parseMlirText(const File& file, mlir::MLIRContext& context) 
     if (module->getOperation()->hasAttr(key) && !(name && module->lookupSymbol<mlir::func::FuncOp>(name.getValue())))
       fail("{}: {} must be the symbol of a function, as in @main", file->path(), key);
   }
+  checkVariables(*module, file->path());
   // These have tuples and tokens too, and their importer checks them.
   if (hlo::holdsHlo(*module)) return module;
   for (mlir::func::FuncOp function : module->getOps<mlir::func::FuncOp>()) {

@@ -68,8 +68,10 @@ mlir::TensorType Node::declaredType(size_t index) const {
 void Node::setResults(mlir::ValueRange values) {
   if (values.size() != resultCount()) fail("it gives {} outputs, but has {}", values.size(), resultCount());
   Values results;
-  for (auto [index, value] : llvm::enumerate(values))
+  for (auto [index, value] : llvm::enumerate(values)) {
+    if (!value) fail("it has {} outputs, but its attributes do not account for output {}", resultCount(), index);
     results.push_back(retype(value, element(index), format("what it computes for output {}", index)));
+  }
   results_ = results;
 }
 

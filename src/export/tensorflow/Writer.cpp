@@ -26,7 +26,13 @@ Values Writer::ops(llvm::StringRef name, llvm::ArrayRef<Value> operands, mlir::T
   Values inputs(operands);
   for (auto [index, input] : llvm::enumerate(inputs))
     if (const auto fixed = fixedTypeAt(signature->inputs, index, ir.getContext())) input = cast(input, *fixed);
-  Values outputs(tf::create(ir, location, name, inputs, results, attributes)->getResults());
+  Operation* op = tf::create(ir, location, name, inputs, results, attributes);
+  // The options of a routine or a composite are as its source had them, and TFLite's may have 20 for 20.0.
+  for (const tf::AttributeRow& row : signature->attributes)
+    if (const auto whole = op->getAttrOfType<mlir::IntegerAttr>(row.name); whole && row.kind == "float")
+      op->setAttr(row.name, ir.getF32FloatAttr(static_cast<float>(whole.getValue().getSExtValue())));
+  tf::checkOp(op);
+  Values outputs(op->getResults());
   for (auto [index, output] : llvm::enumerate(outputs))
     if (const auto fixed = fixedTypeAt(signature->outputs, index, ir.getContext())) {
       output.setType(typeLike(output, *fixed));

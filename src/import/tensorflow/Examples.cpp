@@ -72,6 +72,7 @@ public:
     });
     const Values defaults = inputsNamed(node_, prefix + "dense_defaults");
     forEach("dense", [&](int64_t index, Value features, Value key) {
+      if (index >= std::ssize(defaults)) fail("dense feature {} has no default", index);
       const Shape shape = denseShape(index);
       const bool varies = !shape.empty() && shape[0] == kFree;
       setDense(index, varies ? paddedRows(features, key, defaults[index], ShapeRef(shape).drop_front())
