@@ -55,7 +55,7 @@ zip_stat_t describe(zip_t* archive, size_t index) {
 } // namespace
 
 ZipReader::ZipReader(llvm::StringRef bytes, llvm::StringRef kind)
-    : archive_(openArchive(bufferOver(bytes), ZIP_RDONLY, kind)) {}
+    : archive_(openArchive(bufferOver(bytes), ZIP_RDONLY, kind)), byteSize_(bytes.size()) {}
 
 std::vector<std::string> ZipReader::names() const {
   std::vector<std::string> all(zip_get_num_entries(archive_.get(), 0));
@@ -67,6 +67,8 @@ std::string ZipReader::read(size_t index, int64_t limit) const {
   const zip_stat_t member = describe(archive_.get(), index);
   if (std::cmp_greater(member.size, limit)) fail("its {} bytes are past the limit of {}", member.size, limit);
   requireMemory(static_cast<int64_t>(member.size), "its content");
+  if (member.comp_method <= ZIP_CM_DEFLATE && member.size > byteSize_ * kMaxDeflateRatio)
+    fail("it claims {} bytes, more than an archive of {} can hold", member.size, byteSize_);
   const std::unique_ptr<zip_file_t, decltype(&zip_fclose)> file(zip_fopen_index(archive_.get(), index, 0), zip_fclose);
   if (!file) throw Error(zip_strerror(archive_.get()));
   std::string bytes;

@@ -12,6 +12,8 @@ struct zip;
 
 namespace tensmith {
 
+inline constexpr size_t kMaxDeflateRatio = 1032;
+
 /// Errors speak of the archive or the member as "it".
 class ZipReader {
 public:
@@ -24,6 +26,7 @@ public:
 
 private:
   std::shared_ptr<zip> archive_;
+  size_t byteSize_;
 };
 
 struct ZipMember {

@@ -5,6 +5,7 @@
 #include "support/ChildProcess.h"
 #include "support/Error.h"
 #include "support/Memory.h"
+#include "support/Zip.h"
 
 #include <hdf5.h>
 
@@ -13,9 +14,6 @@
 
 namespace tensmith::keras {
 namespace {
-
-/// Deflate's greatest ratio.
-constexpr size_t kMaxExpansion = 1032;
 
 /// What the child sends. Each is followed by the fields named; datasets and attributes belong to the latest entry.
 enum class Record : uint8_t {
@@ -91,7 +89,7 @@ std::optional<DType> dtypeOf(hid_t type) {
 class Lister {
 public:
   Lister(llvm::StringRef bytes, llvm::raw_ostream& out)
-      : bytes_(bytes), out_(out), allowance_(bytes.size() * kMaxExpansion) {}
+      : bytes_(bytes), out_(out), allowance_(bytes.size() * kMaxDeflateRatio) {}
 
   void run() {
     H5Eset_auto2(H5E_DEFAULT, nullptr, nullptr);
@@ -217,7 +215,7 @@ private:
 [[noreturn]] void libraryFailed() { fail("its HDF5 data is damaged (the library cannot get through it)"); }
 
 std::string listInChild(llvm::StringRef bytes) {
-  std::optional<std::string> listing = outputOfChild({bytes.size(), 2 * kMaxExpansion * bytes.size()},
+  std::optional<std::string> listing = outputOfChild({bytes.size(), 2 * kMaxDeflateRatio * bytes.size()},
                                                      [&](llvm::raw_ostream& out) { Lister(bytes, out).run(); });
   if (!listing) libraryFailed();
   return std::move(*listing);

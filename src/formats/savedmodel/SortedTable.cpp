@@ -63,9 +63,11 @@ private:
     if (compression[0] != 1 || snappy_uncompressed_length(stored.data(), stored.size(), &length) != SNAPPY_OK)
       fail("the block at byte {} has an unknown compression", offset);
     spend(length);
-    std::string block(length, '\0');
-    if (snappy_uncompress(stored.data(), stored.size(), block.data(), &length) != SNAPPY_OK)
+    // The stated length is not trusted with an allocation.
+    if (snappy_validate_compressed_buffer(stored.data(), stored.size()) != SNAPPY_OK)
       fail("the block at byte {} is not valid Snappy", offset);
+    std::string block(length, '\0');
+    snappy_uncompress(stored.data(), stored.size(), block.data(), &length);
     return block;
   }
 
