@@ -3,4 +3,5 @@ tensmith_library(fuzz-targets PCH hub SOURCES Exercise.cpp Mutat*.cpp T*.cpp LIN
 target_include_directories(tensmith-fuzz-targets PUBLIC "${PROJECT_SOURCE_DIR}/tests")
 target_compile_definitions(tensmith-fuzz-targets PUBLIC TENSMITH_SOURCES="${PROJECT_SOURCE_DIR}")
 tensmith_unit_tests(fuzz PCH hub SOURCES FindingsTest.cpp LINKS tensmith-fuzz-targets)
+set_tests_properties(fuzz PROPERTIES LABELS slow)
 add_subdirectory(engine)

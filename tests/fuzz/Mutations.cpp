@@ -190,7 +190,6 @@ void mutateCheckpoint(std::string& input, Mutator& mutator) {
 }
 
 void mutateKeras(std::string& input, Mutator& mutator) {
-  if (!hasParts(input)) return mutator.mutateBytes(input);
   Parts parts = splitParts(input);
   mutateJson(parts[mutator.oneIn(50) ? "metadata.json" : "config.json"], mutator);
   input = joinParts(parts);

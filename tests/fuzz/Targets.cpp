@@ -40,12 +40,11 @@ const keras::Hdf5& weightsIn(StringRef bytes) {
   return known.try_emplace(llvm::xxh3_64bits(bytes), bytes, nullptr).first->second;
 }
 
-/// A whole file, or the members of a .keras archive as parts.
+/// The members of a .keras archive as parts.
 void runKeras(StringRef input) {
-  if (!hasParts(input)) return runModel(input);
   Parts parts = splitParts(input);
   keras::Model model = keras::readLayers(parts["config.json"], parts["metadata.json"]);
-  if (parts.contains("model.weights.h5")) keras::readWeightsByClass(weightsIn(parts["model.weights.h5"]), model);
+  keras::readWeightsByClass(weightsIn(parts["model.weights.h5"]), model);
   const passes::OwnedModule module = import::fromKeras(model, sharedContext());
   driver::Source source(*module);
   exercise(source);
@@ -99,6 +98,7 @@ constexpr Target kTargets[] = {
     {"savedmodel", runModel, mutateSavedModel},
     {"checkpoint", runCheckpoint, mutateCheckpoint},
     {"keras", runKeras, mutateKeras},
+    {"hdf5", runModel, mutateBytes},
     {"mlir", runModel, mutateText},
     {"stablehlo", runModel, mutateText},
     {"bytecode", runModel, mutateBytes},

@@ -40,7 +40,9 @@ OTHER_TESTS = [
     "sweep/test_flex.py",
 ]
 # A larger seed is slow, and dilutes each mutation.
-LARGEST = collections.defaultdict(lambda: 8 << 10, keras=48 << 10, savedmodel=64 << 10, manifest=64 << 10)
+LARGEST = collections.defaultdict(
+    lambda: 8 << 10, keras=48 << 10, hdf5=48 << 10, savedmodel=64 << 10, manifest=64 << 10
+)
 
 
 def joined(parts):
@@ -79,7 +81,7 @@ class Seeds:
 
     def add_files(self, folder):
         targets = {".tflite": "tflite", ".pb": "graphdef", ".pbtxt": "graphdef", ".mlir": "mlir"}
-        targets |= {".keras": "keras", ".h5": "keras"}
+        targets |= {".keras": "hdf5", ".h5": "hdf5"}
         for path in folder.iterdir():
             if any(path.glob("saved_model.*")):
                 self.add_saved_model(path)
@@ -124,7 +126,7 @@ class Seeds:
         layers = {getattr(layer, "symbol", type(layer)) for layer in (model.layers if case.old else model.operations)}
         self.add_some("keras", (case.old, frozenset(layers)), 1 if case.old else 2, members)
         if case.fits_h5 and model.weights:
-            self.add_some("keras", (case.old, case.name.split("(")[0], "h5"), 1, lambda: saved("model.h5"))
+            self.add_some("hdf5", (case.old, case.name.split("(")[0]), 1, lambda: saved("model.h5"))
 
     @pytest.hookimpl(wrapper=True)
     def pytest_runtest_call(self, item):
