@@ -75,10 +75,10 @@ private:
     if (!loops.empty() && (loops.back().stride == 1 || isFloat(kernel_.sum))) kernel_.depth = loops.pop_back_val();
     kernel_.taps.assign(loops.begin(), loops.end());
 
-    // Trailing batch axes along which the weights do not change are rows.
+    // Trailing batch axes along which neither the weights nor the bias change are rows.
     View weights = factors_.weights;
     for (int64_t axis = 0; axis < factors_.batchAxes; ++axis)
-      if (weights.strides[axis] == 0) weights.shape[axis] = 1;
+      if (weights.strides[axis] == 0 && (!factors_.bias || factors_.bias->strides[axis] == 0)) weights.shape[axis] = 1;
     kernel_.batchAxes = factors_.batchAxes;
     while (kernel_.batchAxes > 0 && weights.shape[kernel_.batchAxes - 1] == 1)
       weights = weights.withoutAxis(--kernel_.batchAxes);

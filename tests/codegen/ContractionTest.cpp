@@ -37,6 +37,12 @@ TEST_P(Sweep, DenseInSeveralCacheBlocks) {
   check();
 }
 
+TEST_P(Sweep, GroupsThatShareTheirWeightsKeepTheirOwnBiases) {
+  const Value filter = b.broadcast(input(F32, {1, 1, 1, 2}), {6, 1, 1, 2});
+  expect(b.conv(input(F32, {2, 3, 2, 4}), filter, weights(F32, {6}), kSame, 2));
+  check();
+}
+
 TEST_P(Sweep, MatmulOfComputedMatrices) {
   for (const int64_t rows : {1, 5, 17})
     for (const int64_t columns : {2 * lanes() - 1, 4 * lanes(), 5 * lanes() + 1}) {
