@@ -117,6 +117,15 @@ def test_a_tflite_branch_returns_a_constant_as_it_is(tensmith):
     assert in_litert(tensmith, text, np.array(True), np.int32([7, 8, 9]))[0].tolist() == [1, 4, 3]
 
 
+def test_litert_does_not_overwrite_a_tensor_whose_axes_are_merged(tensmith):
+    tensor = "1x2x2x1x1x3xf32"
+    body = constant("two", 2.0, "f32") + op("n", "map Neg %x0", [tensor], tensor)
+    body += op("p", "map Mul %n, %x0", [tensor] * 2, tensor) + op("d", "map Sub %two, %p", ["f32", tensor], tensor)
+    body += op("y0", "map Mul %d, %p", [tensor] * 2, tensor)
+    x = np.arange(12, dtype=np.float32).reshape(1, 2, 2, 1, 1, 3)
+    assert np.array_equal(in_litert(tensmith, model([tensor], [tensor], body), x)[0], (2 + x * x) * -(x * x))
+
+
 def text_of(tensmith, text):
     tensmith("convert", tensmith.write("model.mlir", text), "-o", "tfl.mlir", "--to=tfl")
     return (tensmith.folder / "tfl.mlir").read_text()
@@ -183,6 +192,7 @@ def test_a_recurrent_layer_whose_state_has_a_free_batch(tensmith):
     body = constant("steps", 1.0, "2x3x1xf32") + constant("w", 2.0, "1x1xf32")
     body += """%all, %y0 = hub.rnn %steps, %x0, %w, %w
       {activation = "relu", operandSegmentSizes = array<i32: 1, 1, 1, 1, 0, 0, 0>, time_major}
-      : (tensor<2x3x1xf32>, tensor<?x1xf32>, tensor<1x1xf32>, tensor<1x1xf32>) -> (tensor<2x3x1xf32>, tensor<3x1xf32>)"""
+      : (tensor<2x3x1xf32>, tensor<?x1xf32>, tensor<1x1xf32>, tensor<1x1xf32>)
+      -> (tensor<2x3x1xf32>, tensor<3x1xf32>)"""
     found = in_tensorflow(tensmith, model(["?x1xf32"], ["3x1xf32"], body), np.float32([[0], [1], [2]]))
     assert found[0].ravel().tolist() == [6, 10, 14]

@@ -88,7 +88,10 @@ std::optional<Term> realFormula(Fn fn, const Term& x, const Term& y) {
   case Fn::Log1p: return log1p(x);
   case Fn::Softplus: return relu(x, HUGE_VAL) + log(exp(-abs(x)) + 1);
   case Fn::Erf: return erf(x);
-  case Fn::Erfc: return select(x < 0, 2 - tailOfErf(x), tailOfErf(x));
+  case Fn::Erfc: {
+    const Term tail = tailOfErf(x);
+    return select(x < 0, 2 - tail, tail);
+  }
   case Fn::Gelu: return x * 0.5 * (x * (-1 / std::numbers::sqrt2)).map(Fn::Erfc);
   case Fn::GeluTanh: return x * ((x * x * 0.044715 + 1) * x * (2 * std::sqrt(2 / pi))).map(Fn::Logistic);
   case Fn::HardSwish: return relu(x + 3, 6) * x * (1.0 / 6);

@@ -8,7 +8,6 @@ namespace tensmith::hunt {
 namespace {
 
 using enum Fn;
-using hub::dtypeOf;
 using hub::kFloats;
 using hub::kIntegers;
 
