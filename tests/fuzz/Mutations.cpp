@@ -83,7 +83,8 @@ std::string varint(uint64_t number) {
 /// Adds a block with its checksum to a table, and returns its handle.
 std::string addBlock(std::string& table, const Parts& entries, Mutator& mutator) {
   std::string block;
-  for (const auto& [key, value] : entries) block += varint(0) + varint(key.size()) + varint(value.size()) + key + value;
+  for (const auto& [key, value] : entries)
+    block += llvm::join_items("", varint(0), varint(key.size()), varint(value.size()), key, value);
   block.append({0, 0, 0, 0, 1, 0, 0, 0});
   if (mutator.oneIn(16)) mutator.mutateBytes(block);
   const bool compresses = mutator.oneIn(16);

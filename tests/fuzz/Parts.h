@@ -30,7 +30,8 @@ inline Parts splitParts(llvm::StringRef input) {
 
 inline std::string joinParts(const Parts& parts) {
   std::string input;
-  for (const auto& [name, content] : parts) input += kPartMarker.drop_front().str() + name + "\n" + content + "\n";
+  for (const auto& [name, content] : parts)
+    input += llvm::join_items("", kPartMarker.drop_front(), name, "\n", content, "\n");
   return input;
 }
 

@@ -89,7 +89,7 @@ void store(const Tree& tree, pb::Message& message, const Field* field) {
   using Access = pb::Reflection;
   const Access* access = message.GetReflection();
   const auto put = [&](auto single, auto item, auto value) {
-    (access->*(field->is_repeated() ? item : single))(&message, field, value);
+    (access->*(field->is_repeated() ? item : single))(&message, field, std::move(value));
   };
   switch (field->cpp_type()) {
   case Field::CPPTYPE_INT32: return put(&Access::SetInt32, &Access::AddInt32, tree.integer);

@@ -121,6 +121,7 @@ MaybeShape pool(PoolOp op, const Operands& operands) {
     checkIntegers(op, "the result");
   else
     checkSameElements(op.getInput(), op, "the input and the result");
+  if (!isStatic(op.getWindow())) fail("the window's sizes must be positive, but one is {}", kFree);
   const Shape input = operands.shape(op.getInput(), std::ssize(op.getWindow()) + 2, "the input");
   return windowedShape(input[0], resolveWindow(spatial(input), op.getWindow(), windowOptionsOf(op)), input.back());
 }

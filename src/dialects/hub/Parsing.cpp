@@ -16,7 +16,15 @@ namespace {
 using mlir::Operation;
 using mlir::func::FuncOp;
 
+void checkZeroPoints(ShapeRef zeroPoints) {
+  for (const int64_t zeroPoint : zeroPoints)
+    if (zeroPoint < INT32_MIN || zeroPoint > UINT32_MAX) fail("the zero point {} has more than 32 bits", zeroPoint);
+}
+
 void checkType(mlir::Type type) {
+  if (const auto whole = mlir::dyn_cast<mlir::quant::UniformQuantizedType>(type)) checkZeroPoints(whole.getZeroPoint());
+  if (const auto each = mlir::dyn_cast<mlir::quant::UniformQuantizedPerAxisType>(type))
+    checkZeroPoints(each.getZeroPoints());
   if (const auto integer = mlir::dyn_cast<mlir::IntegerType>(type);
       integer && (integer.getWidth() == 0 || integer.getWidth() > 64))
     fail("the type {} is not supported: integers have from 1 to 64 bits", type);
