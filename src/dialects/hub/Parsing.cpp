@@ -67,7 +67,9 @@ mlir::LogicalResult checkForms(mlir::ModuleOp module) {
     for (const mlir::Type type : op->getResultTypes()) walker.walk(type);
     for (mlir::Region& region : op->getRegions())
       for (const mlir::Type type : region.getArgumentTypes()) walker.walk(type);
-    return fault.empty() ? mlir::WalkResult::advance() : mlir::WalkResult(op->emitOpError(fault));
+    if (fault.empty()) return mlir::WalkResult::advance();
+    // emitOpError would print the op, which such a fault can crash.
+    return mlir::WalkResult(mlir::emitError(op->getLoc()) << "'" << op->getName() << "' op " << fault);
   };
   return mlir::failure(module->walk<mlir::WalkOrder::PreOrder>(visit).wasInterrupted());
 }
