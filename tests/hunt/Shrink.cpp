@@ -43,6 +43,9 @@ bool feedResults(Case& subject, Operation* op) {
 
 /// An operand stands in for the result. An assignment just goes.
 bool bypass(Case&, Operation* op) {
+  // Without its counter, which comes last, a loop would not end.
+  if (mlir::isa<hub::WhileOp>(op->getParentOp()) && op->getBlock()->back().getOperands().back().getDefiningOp() == op)
+    return false;
   for (const auto [index, result] : llvm::enumerate(op->getResults())) {
     const auto same = llvm::find(op->getOperandTypes(), result.getType());
     if (same == op->getOperandTypes().end()) return false;
