@@ -19,6 +19,12 @@ bool changesWidthOfFreeShape(mlir::Operation* op) {
   return cast && !hub::hasStaticShape(cast) && hub::rankOf(cast) != hub::rankOf(cast.getInput());
 }
 
+/// Whether a loop carries a value that is free, but that starts or goes on with more of its shape fixed.
+bool mixesFixedAndFree(mlir::Operation* op) {
+  auto loop = mlir::dyn_cast<hub::WhileOp>(op);
+  return loop && !llvm::equal(loop.getInitial().getTypes(), loop.getBody().front().back().getOperandTypes());
+}
+
 } // namespace
 
 std::string excuseFor(const Mishap& mishap) {
@@ -31,6 +37,8 @@ std::string excuseFor(const Mishap& mishap) {
   if (roundoff.met.emptyTensor && refusesEmpty) return "a kernel does not take an empty tensor";
   if (fault.contains("refining shapes") && subject.has(changesWidthOfFreeShape))
     return "XLA cannot carry shapes through a bitcast to another width";
+  if (fault.contains("refining shapes") && subject.has(mixesFixedAndFree))
+    return "XLA cannot carry shapes through a loop that mixes fixed and free ones";
   if (!inTflite) return {};
   if (roundoff.met.overflow && (isWrong || fault.contains("Division by 0")))
     return "a kernel does not keep an infinity, a NaN or an overflow";
