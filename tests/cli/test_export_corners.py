@@ -172,6 +172,15 @@ def test_tensorflow_takes_default_strides_short_signals_and_mirrors_of_high_rank
     assert np.array_equal(mirrored, np.pad(box, amounts, "reflect"))
 
 
+def test_tensorflow_strides_through_a_volume_from_its_start(tensmith):
+    settings = window(strides="1, 2, 3").replace("Explicit", "Same")
+    body = constant("w", 1.0, "1x1x1x1x1xf32")
+    body += op("y0", f"conv %x0, %w {{{settings}}}", ["1x2x3x3x1xf32", "1x1x1x1x1xf32"], "1x2x2x1x1xf32")
+    x = np.arange(18, dtype=np.float32).reshape(1, 2, 3, 3, 1)
+    found = in_tensorflow(tensmith, model(["1x2x3x3x1xf32"], ["1x2x2x1x1xf32"], body), x)
+    assert np.array_equal(found[0], x[:, :, ::2, ::3])
+
+
 @pytest.mark.parametrize("run", [in_tensorflow, in_xla])
 def test_float16_is_summed_in_float32(tensmith, run):
     """Added to 2048 in float16, a one is lost."""

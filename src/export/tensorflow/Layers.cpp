@@ -149,7 +149,9 @@ Value write(Writer& writer, hub::ConvOp op) {
   if (axes != 2 && axes != 3) unsupported("no convolution has {} spatial axes", axes);
   if (axes == 3 && groups > 1) return groupByGroup(writer, op);
   const Shape strides = stridesOf(window);
-  const llvm::StringRef padding = paddingName(window, op.getPadding());
+  // Where a stride is longer than the window, Conv3D's own SAME padding is negative, and shifts the window.
+  const bool skips = llvm::any_of(window, [](const hub::WindowAxis& axis) { return axis.stride > axis.span(); });
+  const llvm::StringRef padding = axes == 3 && skips ? "" : paddingName(window, op.getPadding());
   const Value input = padding.empty() ? padded(writer, op.getInput(), window) : op.getInput();
   Value filter = axes == 3 ? dilated(writer, op.getFilter(), op.getDilations()) : op.getFilter();
   filter = withOutputsAt(writer, filter, axes + 1);
