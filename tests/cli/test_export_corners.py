@@ -191,6 +191,12 @@ def test_float16_is_summed_in_float32(tensmith, run):
     assert (running.ravel().tolist(), pooled.ravel().tolist()) == ([2048, 2048, 2050, 2052, 2052], [2052, 4])
 
 
+def test_xla_keeps_the_two_zeros_in_their_order(tensmith):
+    body = constant("k", 3, "i32")
+    body += "%v, %y0 = hub.top_k %x0, %k : (tensor<3xf32>, tensor<i32>) -> (tensor<3xf32>, tensor<3xi32>)"
+    assert in_xla(tensmith, model(["3xf32"], ["3xi32"], body), np.float32([-0.0, 0.0, 1]))[0].tolist() == [2, 0, 1]
+
+
 def test_xla_slices_a_free_axis_from_its_end(tensmith):
     body = constant("begin", -3, "1xi64") + constant("end", -1, "1xi64")
     body += op("y0", "slice %x0, %begin, %end {strides = array<i64: 1>}", ["?xf32", "1xi64", "1xi64"], "?xf32")

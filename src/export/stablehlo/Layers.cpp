@@ -284,9 +284,11 @@ Value write(Writer& writer, hub::ArgReduceOp op) {
 
 //===--- Searches and transforms ---===//
 
-/// The hub orders NaN below every number.
+/// The hub orders NaN below every number, and takes the two zeros for equal, which CHLO's top-k does not.
 Value keysOf(import::Builder& builder, Value x) {
-  return isFloat(hub::dtypeOf(x)) ? withoutNans(builder, x, builder.real(-HUGE_VAL, hub::dtypeOf(x))) : x;
+  if (!isFloat(hub::dtypeOf(x))) return x;
+  const Expression key(builder, withoutNans(builder, x, builder.real(-HUGE_VAL, hub::dtypeOf(x))));
+  return select(equal(key, 0), 0, key);
 }
 
 Value write(Writer& writer, hub::SortOp op) {
