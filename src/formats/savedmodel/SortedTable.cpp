@@ -19,6 +19,7 @@ using llvm::StringRef;
 using llvm::support::endian::read32le;
 
 constexpr size_t kFooterBytes = 48;
+constexpr size_t kMaxVarintBytes = 10;
 constexpr llvm::StringLiteral kMagic = "\x57\xfb\x80\x8b\x24\x75\x47\xdb";
 
 class TableReader {
@@ -85,7 +86,9 @@ StringRef Cursor::take(uint64_t count) {
 uint64_t Cursor::takeVarint() {
   unsigned length = 0;
   const char* fault = nullptr;
-  const uint64_t number = llvm::decodeULEB128(rest_.bytes_begin(), &length, rest_.bytes_end(), &fault);
+  // LLVM would go on shifting through leading zeros.
+  const StringRef longest = rest_.take_front(kMaxVarintBytes);
+  const uint64_t number = llvm::decodeULEB128(longest.bytes_begin(), &length, longest.bytes_end(), &fault);
   if (fault != nullptr) fail("a number is cut short or too large");
   take(length);
   return number;
