@@ -86,7 +86,10 @@ void Loan::lend(nb::handle value, const tensmith_port* port, tensmith_tensor& te
   std::optional<tensmith_dtype> type = denseTypeOf(array_);
   if (!type) {
     const nb::object convert = nb::module_::import_("tensmith._arrays").attr("to_array");
-    array_ = port != nullptr ? convert(value, decode(port->name), tensmith_dtype_name(port->dtype)) : convert(value);
+    const nb::tuple arguments = port != nullptr
+                                    ? nb::make_tuple(value, decode(port->name), tensmith_dtype_name(port->dtype))
+                                    : nb::make_tuple(value);
+    array_ = adopt(retakingLock([&] { return PyObject_CallObject(convert.ptr(), arguments.ptr()); }));
     type = denseTypeOf(array_);
   }
   PyArrayObject* array = asArray(array_);
@@ -122,7 +125,7 @@ nb::object copyOf(nb::handle array) {
   PyArrayObject* original = asArray(array);
   if (PyArray_NDIM(original) == 0 && !PyArray_ISOBJECT(original))
     return adopt(PyArray_ToScalar(PyArray_DATA(original), original));
-  return adopt(PyArray_NewCopy(original, NPY_CORDER));
+  return adopt(retakingLock([&] { return PyArray_NewCopy(original, NPY_CORDER); }));
 }
 
 nb::object viewOf(nb::handle array, nb::handle witness) {

@@ -28,13 +28,8 @@ void fail(tensmith_status status, std::string_view message) {
   throw nb::python_error();
 }
 
-void takeInterpreterLock(PyThreadState* thread) {
-  try {
-    PyEval_RestoreThread(thread);
-  } catch (...) {
-    // Python ends a daemon thread that returns during shutdown by unwinding it, which would abort in nanobind's frames.
-    while (true) pause();
-  }
+void sleepForEver() {
+  while (true) pause();
 }
 
 nb::object adopt(PyObject* result) {

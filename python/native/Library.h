@@ -4,6 +4,8 @@
 #include <nanobind/nanobind.h>
 #include <tensmith/tensmith.h>
 
+#include <cxxabi.h>
+
 #include <memory>
 #include <string>
 #include <string_view>
@@ -22,14 +24,26 @@ inline void check(tensmith_status status) {
   if (status != TENSMITH_OK) fail(status, tensmith_last_error());
 }
 
-void takeInterpreterLock(PyThreadState* thread);
+[[noreturn]] void sleepForEver();
+
+/// For `work` that takes the GIL, or may give it up and take it again. If Python has begun to shut down, it ends a
+/// daemon thread there by unwinding it. Our frames would then release objects without the GIL, so the thread sleeps
+/// instead.
+template <class Work>
+auto retakingLock(Work work) {
+  try {
+    return work();
+  } catch (const abi::__forced_unwind&) {
+    sleepForEver();
+  }
+}
 
 /// Calls a function of the C API without the GIL, and checks its status.
 template <class... Parameters, class... Arguments>
 void call(tensmith_status (*function)(Parameters...), Arguments... arguments) {
   PyThreadState* thread = PyEval_SaveThread();
   const tensmith_status status = function(arguments...);
-  takeInterpreterLock(thread);
+  retakingLock([&] { PyEval_RestoreThread(thread); });
   check(status);
 }
 

@@ -334,6 +334,21 @@ def test_python_may_exit_while_a_daemon_thread_calls(python, models):
 
 
 @pytest.mark.slow
+def test_python_may_exit_while_a_daemon_thread_converts_an_input(python, models):
+    script = """if True:
+        import sys, threading, time, tensmith
+        converting = threading.Event()
+        class Endless:
+            def __array__(self, *arguments, **options):
+                converting.set()
+                while True:
+                    time.sleep(1e-4)
+        threading.Thread(target=tensmith.load(sys.argv[1]), args=[Endless()], daemon=True).start()
+        print(converting.wait())"""
+    assert python("-c", script, models / "affine.mlir") == "True\n"
+
+
+@pytest.mark.slow
 def test_a_saved_model_takes_the_tensors_of_other_frameworks(ledger):
     import jax.numpy as jnp
     import tensorflow as tf
