@@ -6,9 +6,9 @@
 #include "support/Error.h"
 #include "support/Limits.h"
 #include "support/Memory.h"
+#include "support/Varint.h"
 
 #include <llvm/Support/Endian.h>
-#include <llvm/Support/LEB128.h>
 
 #include <snappy-c.h>
 
@@ -19,7 +19,6 @@ using llvm::StringRef;
 using llvm::support::endian::read32le;
 
 constexpr size_t kFooterBytes = 48;
-constexpr size_t kMaxVarintBytes = 10;
 constexpr llvm::StringLiteral kMagic = "\x57\xfb\x80\x8b\x24\x75\x47\xdb";
 
 class TableReader {
@@ -84,14 +83,9 @@ StringRef Cursor::take(uint64_t count) {
 }
 
 uint64_t Cursor::takeVarint() {
-  unsigned length = 0;
-  const char* fault = nullptr;
-  // LLVM would go on shifting through leading zeros.
-  const StringRef longest = rest_.take_front(kMaxVarintBytes);
-  const uint64_t number = llvm::decodeULEB128(longest.bytes_begin(), &length, longest.bytes_end(), &fault);
-  if (fault != nullptr) fail("a number is cut short or too large");
-  take(length);
-  return number;
+  const std::optional<uint64_t> number = consumeVarint(rest_);
+  if (!number) fail("a number is cut short or too large");
+  return *number;
 }
 
 bool isSortedTable(StringRef bytes) { return bytes.size() >= kFooterBytes && bytes.ends_with(kMagic); }

@@ -1,9 +1,9 @@
 // Reads the features of serialised tf.train.Example and SequenceExample messages, and vocabulary files.
 #include "reference/Routine.h"
 #include "reference/Strided.h"
+#include "support/Varint.h"
 
 #include <llvm/Support/Endian.h>
-#include <llvm/Support/LEB128.h>
 
 namespace tensmith::reference {
 namespace {
@@ -23,12 +23,9 @@ struct Field {
 [[noreturn]] void failToParse(StringRef rest) { fail("the input is not a serialised Example, at {}", excerpt(rest)); }
 
 uint64_t takeVarint(StringRef& bytes) {
-  unsigned length = 0;
-  const char* error = nullptr;
-  const uint64_t value = llvm::decodeULEB128(bytes.bytes_begin(), &length, bytes.bytes_end(), &error);
-  if (error != nullptr) failToParse(bytes);
-  bytes = bytes.drop_front(length);
-  return value;
+  const std::optional<uint64_t> value = consumeVarint(bytes);
+  if (!value) failToParse(bytes);
+  return *value;
 }
 
 llvm::SmallVector<Field> fieldsOf(StringRef message) {
