@@ -53,7 +53,8 @@ def test_opt_keeps_its_old_output_when_it_fails(tensmith):
 
 def test_a_configuration_for_tfcompile(tensmith):
     converted(tensmith, "graph.pb")
-    config = 'feed {\n id { node_name: "x" }\n shape { dim { size: 1 } dim { size: 3 } }\n}\nfetch { id { node_name: "y" } }\n'
+    config = 'feed {\n id { node_name: "x" }\n shape { dim { size: 1 } dim { size: 3 } }\n}\n'
+    config += 'fetch { id { node_name: "y" } }\n'
     objects = set()
     for encoding in [None, *ENCODINGS]:
         file = tensmith.folder / tensmith.write("config", config)
