@@ -89,7 +89,11 @@ void expandGradients(mlir::ModuleOp module) {
       result.replaceAllUsesWith(found ? found : import::broadcastLike(builder, builder.scalarLike(x, 0), x));
     request.erase();
   }
-  if (!requests.empty()) gradient::removeWatches(module);
+  if (requests.empty()) return;
+  gradient::removeWatches(module);
+  // A gradient may know more of its shape than its request did.
+  for (auto function : module.getOps<mlir::func::FuncOp>())
+    if (function.isPublic()) updateSignature(function);
 }
 
 } // namespace tensmith::passes
