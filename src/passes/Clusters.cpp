@@ -6,6 +6,7 @@
 #include "passes/Pipeline.h"
 #include "passes/Rewrite.h"
 #include "passes/SizeSources.h"
+#include "reference/InPlace.h"
 
 namespace tensmith::passes {
 namespace {
@@ -15,6 +16,9 @@ using mlir::func::FuncOp;
 
 enum Engine : int { kInterpreted, kDeferred, kCompiled, kEngines };
 
+/// Copying this many elements takes about as long as an interpreted op.
+constexpr int64_t kLongList = 8192;
+
 /// Only these repay a compilation in the middle of a run.
 bool isHeavy(Operation* op) {
   using namespace hub;
@@ -23,6 +27,13 @@ bool isHeavy(Operation* op) {
 
 /// The interpreter does these without touching an element, where compiled code would copy.
 bool isFree(Operation* op) { return mlir::isa<hub::ReshapeOp, hub::BitcastOp>(op); }
+
+/// Whether copying the tensor that a slice update or a scatter is given would cost far more than the update itself.
+bool leavesMostAlone(Operation* update) {
+  if (!hasStaticShapes(update)) return true;
+  const mlir::Value part = update->getOperand(mlir::isa<hub::ScatterNdOp>(update) ? 2 : 1);
+  return elementCount(hub::shapeOf(update->getOperand(0))) >= kLongList + 32 * elementCount(hub::shapeOf(part));
+}
 
 /// Whether compiled code can take or return the value, even if no op uses it.
 bool isPlainBuffer(mlir::Value value) {
@@ -46,15 +57,26 @@ public:
       else if (group.kind == kDeferred && llvm::any_of(group.ops, isHeavy))
         moveOut(group, "deferred", kDeferredAttribute);
       else
-        for (Operation* op : group.ops)
-          for (mlir::Region& region : op->getRegions())
-            if (region.hasOneBlock()) split(region.front());
+        for (Operation* op : group.ops) splitRegions(op);
     }
   }
 
 private:
+  /// The interpreter updates a loop's list in place, where a cluster would copy it in every turn.
+  void splitRegions(Operation* op) {
+    if (auto loop = mlir::dyn_cast<hub::WhileOp>(op))
+      for (Operation* update : reference::soleUpdatesIn(loop))
+        if (leavesMostAlone(update)) {
+          listUsers_.insert_range(update->getOperand(0).getUsers());
+          listUsers_.insert_range(update->getUsers());
+        }
+    for (mlir::Region& region : op->getRegions())
+      if (region.hasOneBlock()) split(region.front());
+  }
+
   /// An op whose result gives rise to a shape ends a deferred group, so that the next one starts with known shapes.
   Engine engineFor(Operation* op) const {
+    if (listUsers_.contains(op)) return kInterpreted;
     if (isCompilable_(op)) return kCompiled;
     const bool makesShape = mlir::isa<hub::WhereOp, hub::UniqueOp, hub::RoutineOp>(op) || sizeSources_.contains(op);
     const bool isPlain = op->getNumRegions() == 0 && mlir::isMemoryEffectFree(op);
@@ -69,7 +91,7 @@ private:
   mlir::SymbolTable symbols_;
   llvm::function_ref<bool(Operation*)> isCompilable_;
   bool defer_;
-  llvm::DenseSet<Operation*> sizeSources_;
+  llvm::DenseSet<Operation*> sizeSources_, listUsers_;
   int count_ = 0;
 };
 

@@ -57,19 +57,24 @@ mlir::func::FuncOp outline(llvm::ArrayRef<Operation*> ops, llvm::StringRef name,
   mlir::OpBuilder top = mlir::OpBuilder::atBlockBegin(body);
   Values arguments;
   Values results;
+  // Many groups may share an input, so its uses are not searched.
+  llvm::MapVector<Value, Value> inside;
   for (Operation* op : ops) {
-    for (Value input : inputsOf(op)) {
-      if (input.getParentBlock() == body) continue;
-      auto constant = input.getDefiningOp<hub::ConstantOp>();
-      if (!constant) arguments.push_back(input);
-      input.replaceUsesWithIf(constant ? Value(top.clone(*constant)->getResult(0))
-                                       : body->addArgument(input.getType(), input.getLoc()),
-                              isInside);
-      if (constant) eraseIfDead(constant);
-    }
+    op->walk<mlir::WalkOrder::PreOrder>([&](Operation* inner) {
+      for (mlir::OpOperand& use : inner->getOpOperands()) {
+        Value input = use.get();
+        if (function->isAncestor(input.getParentBlock()->getParentOp())) continue;
+        Value& own = inside[input];
+        if (!own && input.getDefiningOp<hub::ConstantOp>()) own = top.clone(*input.getDefiningOp())->getResult(0);
+        if (!own) own = body->addArgument(arguments.emplace_back(input).getType(), input.getLoc());
+        use.set(own);
+      }
+    });
     for (const Value result : op->getResults())
       if (!llvm::all_of(result.getUses(), isInside)) results.push_back(result);
   }
+  for (const Value input : llvm::make_first_range(inside))
+    if (auto constant = input.getDefiningOp<hub::ConstantOp>()) eraseIfDead(constant);
   mlir::OpBuilder end = mlir::OpBuilder::atBlockEnd(body);
   mlir::func::ReturnOp::create(end, location, results);
   updateSignature(function);

@@ -1,8 +1,7 @@
 // The ops that index by run-time values.
-#include "reference/Indexing.h"
-
 #include "reference/Elements.h"
 #include "reference/Evaluator.h"
+#include "reference/InPlace.h"
 #include "reference/Strided.h"
 
 namespace tensmith::reference {
@@ -21,8 +20,11 @@ Tensor dynamicSlice(hub::DynamicSliceOp op, const Evaluation& evaluation) {
   return readBlock(view, evaluation.shapes[0]);
 }
 
-Tensor updateSlice(hub::UpdateSliceOp op, const Evaluation& evaluation) {
-  return overwriteSlice(evaluation[op.getInput()].clone(), evaluation[op.getUpdate()], evaluation[op.getStart()]);
+void overwriteSlice(const Tensor& into, const Tensor& update, const Tensor& start) {
+  Strided view(into);
+  for (int64_t axis = 0; axis < start.count(); ++axis)
+    view.select(axis, std::clamp<int64_t>(start.integerAt(axis), 0, into.shape()[axis] - update.shape()[axis]));
+  copyBlock(Strided(update), view, update.shape());
 }
 
 Tensor gather(hub::GatherOp op, const Evaluation& evaluation) {
@@ -67,40 +69,76 @@ Tensor gatherNd(hub::GatherNdOp op, const Evaluation& evaluation) {
   return result;
 }
 
-Tensor scatterNd(hub::ScatterNdOp op, const Evaluation& evaluation) {
-  const Tensor input = evaluation[op.getInput()];
-  const Tensor updates = evaluation[op.getUpdates()];
-  const Runs runs(input, evaluation[op.getIndices()]);
-  const std::optional<hub::Reduce> kind = op.getCombine();
+void scatterInto(const Tensor& into, const Tensor& indices, const Tensor& updates, std::optional<hub::Reduce> kind) {
+  const Runs runs(into, indices);
   if (!kind) {
-    Tensor result = input.clone();
     for (int64_t i = 0; i < std::ssize(runs.offsets); ++i)
-      copyRun(updates, i * runs.length, result, runs.offsets[i], runs.length);
-    return result;
+      copyRun(updates, i * runs.length, into, runs.offsets[i], runs.length);
+    return;
   }
-  return visitWide(input.type(), [&]<class T>() {
-    const Tensor result = convert(input, dtypeFor<T>()).clone();
+  // The runs that are touched are combined side by side in the wide type, and rounded once.
+  llvm::MapVector<int64_t, int64_t> places;
+  for (const int64_t offset : runs.offsets) places.insert({offset, std::ssize(places) * runs.length});
+  Tensor touched(into.type(), {std::ssize(places), runs.length});
+  for (const auto [offset, place] : places) copyRun(into, offset, touched, place, runs.length);
+  touched = visitWide(into.type(), [&]<class T>() {
+    const Tensor result = convert(touched, dtypeFor<T>());
     const Tensor wide = convert(updates, dtypeFor<T>());
     const T* update = wide.values<T>().data();
     for (const int64_t offset : runs.offsets)
-      for (T& x : result.values<T>().slice(offset, runs.length)) x = combine(*kind, x, *update++);
-    return convert(result, input.type());
+      for (T& x : result.values<T>().slice(places[offset], runs.length)) x = combine(*kind, x, *update++);
+    return convert(result, into.type());
+  });
+  for (const auto [offset, place] : places) copyRun(touched, place, into, offset, runs.length);
+}
+
+template <class Op>
+Tensor updateCopy(Op op, const Evaluation& evaluation) {
+  Tensors operands(evaluation.operands.begin(), evaluation.operands.end());
+  operands[0] = operands[0].clone();
+  return overwrite(op, operands);
+}
+
+/// Whether nothing but `last` needs the value from the moment that `last` runs.
+bool endsAt(mlir::Value value, mlir::OpOperand& last) {
+  return llvm::all_of(value.getUses(), [&](mlir::OpOperand& use) {
+    mlir::Operation* user = use.getOwner();
+    return &use == &last || mlir::isa<hub::ShapeOfOp>(user) ||
+           (mlir::isa<hub::DynamicSliceOp, hub::GatherOp, hub::GatherNdOp>(user) &&
+            last.getOwner()->getBlock()->findAncestorOpInBlock(*user)->isBeforeInBlock(last.getOwner()));
   });
 }
 
 } // namespace
 
-Tensor overwriteSlice(const Tensor& into, const Tensor& update, const Tensor& start) {
-  Strided view(into);
-  for (int64_t axis = 0; axis < start.count(); ++axis)
-    view.select(axis, std::clamp<int64_t>(start.integerAt(axis), 0, into.shape()[axis] - update.shape()[axis]));
-  copyBlock(Strided(update), view, update.shape());
-  return into;
+llvm::SmallVector<mlir::Operation*> soleUpdatesIn(hub::WhileOp loop) {
+  llvm::SmallVector<mlir::Operation*> updates;
+  mlir::Block& body = loop.getBody().front();
+  for (auto [carried, next] : llvm::zip(body.getArguments(), body.back().getOpOperands())) {
+    llvm::SmallVector<mlir::Operation*> chain;
+    mlir::OpOperand* use = &next;
+    while (use->get().getParentBlock() == &body && endsAt(use->get(), *use)) {
+      if (use->get() == carried) llvm::append_range(updates, chain);
+      mlir::Operation* update = use->get().getDefiningOp();
+      if (!mlir::isa_and_nonnull<hub::UpdateSliceOp, hub::ScatterNdOp>(update)) break;
+      chain.push_back(update);
+      use = &update->getOpOperand(0);
+    }
+  }
+  return updates;
+}
+
+Tensor overwrite(mlir::Operation* update, llvm::ArrayRef<Tensor> operands) {
+  if (auto scatter = mlir::dyn_cast<hub::ScatterNdOp>(update))
+    scatterInto(operands[0], operands[1], operands[2], scatter.getCombine());
+  else
+    overwriteSlice(operands[0], operands[1], operands[2]);
+  return operands[0];
 }
 
 std::vector<Evaluator> indexingEvaluators() {
-  return {evaluator<dynamicSlice>(), evaluator<updateSlice>(), evaluator<gather>(), evaluator<gatherNd>(),
-          evaluator<scatterNd>()};
+  return {evaluator<dynamicSlice>(), evaluator<updateCopy<hub::UpdateSliceOp>>(), evaluator<gather>(),
+          evaluator<gatherNd>(), evaluator<updateCopy<hub::ScatterNdOp>>()};
 }
 
 } // namespace tensmith::reference

@@ -5,7 +5,7 @@
 #include "dialects/hub/Shapes.h"
 #include "dialects/hub/Types.h"
 #include "reference/Evaluator.h"
-#include "reference/Indexing.h"
+#include "reference/InPlace.h"
 
 #include <llvm/ADT/DenseMap.h>
 #include <mlir/IR/SymbolTable.h>
@@ -64,22 +64,6 @@ bool isTrue(const Tensor& condition) {
   return condition.values<bool>()[0];
 }
 
-/// The updates that alone read a carried value, and whose results only become that value again. From the second turn
-/// on, nothing shares what they are given.
-llvm::SmallVector<mlir::Operation*> soleUpdatesIn(hub::WhileOp loop) {
-  llvm::SmallVector<mlir::Operation*> updates;
-  mlir::Block& body = loop.getBody().front();
-  for (const auto [carried, next] : llvm::zip(body.getArguments(), body.back().getOperands())) {
-    auto update = next.getDefiningOp<hub::UpdateSliceOp>();
-    const auto isHarmless = [&](mlir::OpOperand& use) {
-      return &use == &update.getInputMutable() || mlir::isa<hub::ShapeOfOp>(use.getOwner());
-    };
-    if (update && update.getInput() == carried && next.hasOneUse() && llvm::all_of(carried.getUses(), isHarmless))
-      updates.push_back(update);
-  }
-  return updates;
-}
-
 /// One activation of a function.
 class Frame {
 public:
@@ -125,7 +109,7 @@ private:
     if (auto call = mlir::dyn_cast<mlir::func::CallOp>(op)) return this->call(call, operands);
     auto check = mlir::dyn_cast<hub::CheckOp>(op);
     if (check && llvm::is_contained(operands[0].values<bool>(), false)) fail("{}", check.getMessage());
-    Tensors results = check ? Tensors() : inPlace_.contains(op) ? overwrite(op, operands) : evaluate(op, operands);
+    Tensors results = check ? Tensors() : inPlace_.contains(op) ? updateInPlace(op, operands) : evaluate(op, operands);
     if (hooks_.opDone) hooks_.opDone(op, results);
     return results;
   }
@@ -140,9 +124,9 @@ private:
     return carried;
   }
 
-  static Tensors overwrite(mlir::Operation* update, llvm::ArrayRef<Tensor> operands) {
+  static Tensors updateInPlace(mlir::Operation* update, llvm::ArrayRef<Tensor> operands) {
     hub::resultShapes(update, operands);
-    return {overwriteSlice(operands[0], operands[1], operands[2])};
+    return {overwrite(update, operands)};
   }
 
   Tensors call(mlir::func::CallOp op, llvm::ArrayRef<Tensor> arguments) {

@@ -180,3 +180,35 @@ def test_a_loop_fills_a_list_without_copying_it(tensmith, engine):
     filled, blank = tensmith.outputs(tensmith.write("model.mlir", text), engine, arg0=np.int32([0]))
     assert np.array_equal(np.trim_zeros(filled[: 2 * turns], "b"), np.arange(turns))
     assert not blank.any()
+
+
+def test_a_list_that_a_loop_reads_and_writes_is_not_copied(tensmith, engine):
+    """Each entry is the one before, plus two. The power of integers keeps the loop from being compiled whole."""
+    one, place, items, turns = "tensor<1xi32>", "tensor<1x1xi32>", "tensor<16000000xi32>", 5000
+    text = f"""func.func @main(%zero: {one}) -> ({items}, {items}) {{
+      %size = hub.constant dense<16000000> : {one} -> {one}
+      %step = hub.constant dense<1> : {one} -> {one}
+      %last = hub.constant dense<{turns}> : {one} -> {one}
+      %column = hub.constant dense<1> : tensor<2xi32> -> tensor<2xi32>
+      %blank = hub.broadcast %zero, %size : ({one}, {one}) -> {items}
+      %w:2 = hub.while(%step, %blank) : ({one}, {items}) -> ({one}, {items}) {{
+      ^bb0(%n: {one}, %list: {items}):
+        %more = hub.map Less %n, %last : ({one}, {one}) -> tensor<1xi1>
+        hub.yield %more : tensor<1xi1>
+      }}, {{
+      ^bb0(%n: {one}, %list: {items}):
+        %next = hub.map Add %n, %step : ({one}, {one}) -> {one}
+        %before = hub.map Sub %n, %step : ({one}, {one}) -> {one}
+        %entry = hub.dynamic_slice %list, %before, %step : ({items}, {one}, {one}) -> {one}
+        %unit = hub.map Pow %n, %zero : ({one}, {one}) -> {one}
+        %raised = hub.map Add %entry, %unit : ({one}, {one}) -> {one}
+        %written = hub.update_slice %list, %raised, %n : ({items}, {one}, {one}) -> {items}
+        %at = hub.reshape %n, %column : ({one}, tensor<2xi32>) -> {place}
+        %added = hub.scatter_nd by Sum %written, %at, %unit : ({items}, {place}, {one}) -> {items}
+        hub.yield %next, %added : {one}, {items}
+      }}
+      return %w#1, %blank : {items}, {items}
+    }}"""
+    filled, blank = tensmith.outputs(tensmith.write("model.mlir", text), engine, arg0=np.int32([0]))
+    assert np.array_equal(np.trim_zeros(filled[: 2 * turns], "b"), 2 * np.arange(turns))
+    assert not blank.any()
