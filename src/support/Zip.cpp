@@ -72,7 +72,8 @@ std::string ZipReader::read(size_t index, int64_t limit) const {
   const std::unique_ptr<zip_file_t, decltype(&zip_fclose)> file(zip_fopen_index(archive_.get(), index, 0), zip_fclose);
   if (!file) throw Error(zip_strerror(archive_.get()));
   std::string bytes;
-  bytes.reserve(member.size);
+  // Other methods have no such bound, so their claim is believed only as the bytes come.
+  bytes.reserve(std::min<uint64_t>(member.size, byteSize_ * kMaxDeflateRatio));
   const auto append = [&](llvm::StringRef block) {
     if (bytes.append(block).size() > member.size) fail("it is longer than its stated {} bytes", member.size);
   };
