@@ -3,7 +3,7 @@
 
 #include "aot/Header.h"
 #include "aot/Platform.h"
-#include "driver/Model.h"
+#include "driver/run/Model.h"
 
 namespace tensmith::aot {
 

@@ -1,8 +1,8 @@
 // One signature of a model in the static forms that an object needs of it.
 #pragma once
 
-#include "driver/Manifest.h"
-#include "driver/Model.h"
+#include "driver/run/Model.h"
+#include "driver/source/Manifest.h"
 
 namespace tensmith::aot {
 

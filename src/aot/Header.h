@@ -2,7 +2,7 @@
 #pragma once
 
 #include "aot/Identifiers.h"
-#include "driver/Manifest.h"
+#include "driver/source/Manifest.h"
 
 namespace tensmith::aot {
 

@@ -1,6 +1,6 @@
 #include "aot/Linker.h"
 
-#include "driver/Seal.h"
+#include "driver/source/Seal.h"
 #include "support/AtomicFile.h"
 #include "support/MappedFile.h"
 

@@ -3,7 +3,7 @@
 
 #include "aot/Platform.h"
 #include "codegen/Object.h"
-#include "driver/Manifest.h"
+#include "driver/source/Manifest.h"
 #include "plan/WeightStore.h"
 #include "runtime/carried/Library.h"
 

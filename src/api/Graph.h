@@ -3,7 +3,7 @@
 
 #include "api/Boundary.h"
 #include "api/Isolation.h"
-#include "driver/GraphShapes.h"
+#include "driver/source/GraphShapes.h"
 
 #include <tensmith/graph.h>
 

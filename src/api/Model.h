@@ -3,7 +3,7 @@
 
 #include "api/Boundary.h"
 #include "api/Isolation.h"
-#include "driver/Model.h"
+#include "driver/run/Model.h"
 
 namespace tensmith::api {
 

@@ -1,7 +1,7 @@
 // The options that the caller collects, and their way to the command line's parser.
 #pragma once
 
-#include "driver/Options.h"
+#include "driver/source/Options.h"
 #include "support/Npy.h"
 
 #include <tensmith/tensmith.h>

@@ -1,7 +1,7 @@
 // A parcel is a mark, a digest of the rest, and an Archive. The mark's last byte is the version of that layout.
 #include "api/Parcel.h"
 
-#include "driver/Archive.h"
+#include "driver/source/Archive.h"
 #include "support/Error.h"
 
 namespace tensmith::api {

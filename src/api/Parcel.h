@@ -1,8 +1,8 @@
 // A model's files, or its state, as bytes that may be stored or sent to another machine.
 #pragma once
 
-#include "driver/Frontend.h"
-#include "driver/Options.h"
+#include "driver/source/Frontend.h"
+#include "driver/source/Options.h"
 #include "support/Npy.h"
 
 namespace tensmith::api {

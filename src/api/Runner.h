@@ -2,7 +2,7 @@
 #pragma once
 
 #include "api/Tensors.h"
-#include "driver/Model.h"
+#include "driver/run/Model.h"
 
 namespace tensmith::api {
 

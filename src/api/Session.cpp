@@ -1,5 +1,5 @@
 // Sessions: a step for each choice of feeds and fetches, which runs as a function does.
-#include "driver/Session.h"
+#include "driver/run/Session.h"
 
 #include "api/Graph.h"
 #include "api/Model.h"

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "cli/Flags.h"
-#include "driver/Options.h"
+#include "driver/source/Options.h"
 
 namespace tensmith::cli {
 

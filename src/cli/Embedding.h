@@ -1,7 +1,7 @@
 // What a command that runs within another program, through the C API, has in place of files and a terminal.
 #pragma once
 
-#include "driver/Options.h"
+#include "driver/source/Options.h"
 #include "support/Npy.h"
 
 namespace tensmith::cli {

@@ -1,7 +1,7 @@
 // The tensmith program. Whatever goes wrong becomes a line on stderr and an exit status.
 #include "cli/ProgressLine.h"
 #include "cli/commands/Commands.h"
-#include "driver/Legalize.h"
+#include "driver/convert/Legalize.h"
 #include "passes/Opt.h"
 
 #include <llvm/Support/ErrorHandling.h>

@@ -58,8 +58,6 @@ private:
 
 bool allKnown(llvm::ArrayRef<Size> sizes) { return llvm::all_of(sizes, std::mem_fn(&Size::known)); }
 
-Shape numbersOf(llvm::ArrayRef<Size> sizes) { return llvm::map_to_vector<6>(sizes, std::mem_fn(&Size::number)); }
-
 /// `numbers`, with the free ones taken from the vector that `make` builds.
 Sizes completed(hub::Builder& builder, ShapeRef numbers, llvm::function_ref<Value()> make) {
   const Value vector = isStatic(numbers) ? Value() : make();
@@ -121,6 +119,8 @@ Value toVector(hub::Builder& builder, llvm::ArrayRef<Size> sizes) {
   const auto parts = llvm::map_to_vector(sizes, [&](const Size& size) { return size.vector(builder); });
   return parts.size() == 1 ? parts[0] : builder.concat(parts, 0);
 }
+
+Shape numbersOf(llvm::ArrayRef<Size> sizes) { return llvm::map_to_vector<6>(sizes, std::mem_fn(&Size::number)); }
 
 Size product(llvm::ArrayRef<Size> sizes) {
   return std::accumulate(sizes.begin(), sizes.end(), Size(1), std::multiplies());

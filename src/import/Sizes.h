@@ -47,6 +47,8 @@ mlir::Value foldKnown(hub::Builder& builder, mlir::Value value);
 Sizes dimensionsOf(hub::Builder& builder, mlir::Value tensor);
 /// The elements of an integer tensor, which must have a fixed shape and few of them.
 Sizes entriesOf(hub::Builder& builder, mlir::Value integers);
+/// kFree for each that is not known.
+Shape numbersOf(llvm::ArrayRef<Size> sizes);
 /// A vector of i64.
 mlir::Value toVector(hub::Builder& builder, llvm::ArrayRef<Size> sizes);
 Size product(llvm::ArrayRef<Size> sizes);

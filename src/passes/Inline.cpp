@@ -71,8 +71,7 @@ void inlineCalls(mlir::ModuleOp module, const Options&) {
 void inlineComposites(mlir::ModuleOp module, const Options&) {
   for (hub::CompositeOp op : opsIn<hub::CompositeOp>(module))
     replaceByRegion(op, op.getDecomposition(), op.getInputs());
-  for (FuncOp function : module.getOps<FuncOp>())
-    if (function.isPublic()) updateSignature(function);
+  updateEntries(module);
 }
 
 void removeLabels(mlir::ModuleOp module, const Options&) {
@@ -81,8 +80,7 @@ void removeLabels(mlir::ModuleOp module, const Options&) {
     forward(builder, label.getResult(), label.getInput());
     label.erase();
   }
-  for (FuncOp function : module.getOps<FuncOp>())
-    if (function.isPublic()) updateSignature(function);
+  updateEntries(module);
 }
 
 } // namespace tensmith::passes

@@ -1,5 +1,6 @@
 #include "passes/Opt.h"
 
+#include "dialects/hub/Parsing.h"
 #include "dialects/hub/Version.h"
 #include "passes/Pipeline.h"
 #include "passes/Rewrite.h"
@@ -37,6 +38,8 @@ public:
 
   void runOnOperation() override {
     try {
+      checkSymbols(getOperation());
+      checkFunctions(getOperation());
       action_(getOperation(), *this);
     } catch (const Error& error) {
       mlir::emitError(getOperation().getLoc(), error.what());
@@ -93,6 +96,22 @@ void add(llvm::StringRef flag, llvm::StringRef summary, const Action& action) {
   mlir::registerPass([=] { return std::make_unique<Step>(flag, summary, action); });
 }
 
+/// MLIR's driver parses the text by itself, and reports whatever else is wrong with it.
+void checkEachModule(const MappedFile& file, const mlir::DialectRegistry& registry,
+                     const mlir::MlirOptMainConfig& config) {
+  // Empty lines stand for the parts before, so that an error has its line in the file.
+  size_t lines = 0;
+  for (const llvm::StringRef part : config.inputSplitMarker().empty()
+                                        ? llvm::SmallVector<llvm::StringRef>{file.text()}
+                                        : llvm::to_vector(llvm::split(file.text(), config.inputSplitMarker()))) {
+    mlir::MLIRContext context(registry, mlir::MLIRContext::Threading::DISABLED);
+    context.allowUnregisteredDialects(config.shouldAllowUnregisteredDialects());
+    const std::string text = std::string(lines, '\n') + part.str();
+    checkForms(MappedFile(llvm::MemoryBuffer::getMemBuffer(text, file.path())), context);
+    lines += part.count('\n');
+  }
+}
+
 /// Either path may be a pipe or a device, and "-" is the standard one.
 int transformFile(const std::string& input, const std::string& output, mlir::DialectRegistry& registry,
                   const mlir::MlirOptMainConfig& config) {
@@ -101,6 +120,7 @@ int transformFile(const std::string& input, const std::string& output, mlir::Dia
   const auto file = decodeText(std::make_shared<const MappedFile>(std::move(*buffer)));
   checkNesting(*file);
   hub::checkVersion(*file);
+  checkEachModule(*file, registry, config);
   const auto transform = [&](llvm::raw_ostream& stream) {
     auto text = llvm::MemoryBuffer::getMemBufferCopy(file->text(), file->path());
     return mlir::asMainReturnCode(mlir::MlirOptMain(stream, std::move(text), registry, config));
@@ -120,8 +140,7 @@ int transformFile(const std::string& input, const std::string& output, mlir::Dia
 
 } // namespace
 
-int runOpt(int argc, char** argv, mlir::DialectRegistry& registry) {
-  registry.insert<hub::HubDialect, mlir::func::FuncDialect, mlir::quant::QuantDialect>();
+void registerPasses() {
   for (const Pass& pass : pipeline())
     add(pass.name, pass.role == Role::Lowering ? "A lowering" : "An optimisation",
         [&pass](mlir::ModuleOp module, const Step& step) { pass.run(module, step.options()); });
@@ -135,7 +154,11 @@ int runOpt(int argc, char** argv, mlir::DialectRegistry& registry) {
   mlir::registerPass(mlir::createCSEPass);
   mlir::registerPass(mlir::createSymbolDCEPass);
   mlir::registerPass(mlir::createStripDebugInfoPass);
+}
 
+int runOpt(int argc, char** argv, mlir::DialectRegistry& registry) {
+  registry.insert<hub::HubDialect, mlir::func::FuncDialect, mlir::quant::QuantDialect>();
+  registerPasses();
   // MLIR's own parsing of these ends bad usage with status 1.
   static llvm::cl::opt<std::string> input(llvm::cl::Positional, llvm::cl::desc("<input file>"), llvm::cl::init("-"));
   static llvm::cl::opt<std::string> output("o", llvm::cl::desc("The output file"), llvm::cl::init("-"));

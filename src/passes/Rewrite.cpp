@@ -48,6 +48,11 @@ void updateSignature(mlir::func::FuncOp function) {
       mlir::FunctionType::get(function.getContext(), body.getArgumentTypes(), body.back().getOperandTypes()));
 }
 
+void updateEntries(mlir::ModuleOp module) {
+  for (auto function : module.getOps<mlir::func::FuncOp>())
+    if (function.isPublic() && !function.isExternal()) updateSignature(function);
+}
+
 bool hasStaticShapes(mlir::Operation* op) {
   return llvm::all_of(op->getOperands(), hub::hasStaticShape) && llvm::all_of(op->getResults(), hub::hasStaticShape);
 }

@@ -49,6 +49,8 @@ mlir::Value withOperands(hub::Builder& builder, mlir::Operation* op, mlir::Value
 
 /// Sets the function's type to those of its arguments and of what it returns.
 void updateSignature(mlir::func::FuncOp function);
+/// The same for each public function that has a body.
+void updateEntries(mlir::ModuleOp module);
 
 /// Whether every operand and result has a static shape.
 bool hasStaticShapes(mlir::Operation* op);

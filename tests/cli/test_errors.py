@@ -2,6 +2,7 @@
 
 import os
 import resource
+import subprocess
 
 import numpy as np
 import pytest
@@ -83,6 +84,28 @@ def test_bad_mlir(tensmith, text, message):
 
 def test_opt_limits_nesting_too(tensmith):
     assert "nest deeper" in tensmith.error("opt", tensmith.write("deep.mlir", "module {" * 100_000))
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("func.func private @f(tensor<2xi128>)", "bad.mlir:3:1: 'func.func' op the type i128 is not supported"),
+        ("func.func private @f(tensor<99999x99999x99999xi8>)", "past the limit"),
+        ("func.func @f(%x: f32) -> f32 { return %x : f32 }", "the function 'f' must take and return tensors, not f32"),
+    ],
+    ids=["width", "size", "scalar"],
+)
+def test_opt_checks_each_module_as_other_commands_do(tensmith, text, message):
+    file = tensmith.write("bad.mlir", "module {}\n// -----\n" + text)
+    done = subprocess.run(
+        tensmith.command("opt", file, "--split-input-file", "--fold"),
+        capture_output=True,
+        text=True,
+        check=False,
+        cwd=tensmith.folder,
+    )
+    assert done.returncode == 1
+    assert message in done.stderr
 
 
 def test_a_truncated_input(tensmith):

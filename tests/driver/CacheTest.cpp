@@ -1,5 +1,5 @@
 // Records, and the cache's answer to damage, limits and other writers.
-#include "driver/Cache.h"
+#include "driver/run/Cache.h"
 
 #include "support/AtomicFile.h"
 #include "support/Error.h"

@@ -1,7 +1,7 @@
 // State, shapes, clusters and cached starts, through the library.
-#include "driver/Model.h"
+#include "driver/run/Model.h"
 
-#include "driver/Comparison.h"
+#include "driver/inspect/Comparison.h"
 #include "support/Error.h"
 #include "support/TemporaryFolder.h"
 

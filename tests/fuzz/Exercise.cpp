@@ -1,11 +1,11 @@
 #include "fuzz/Exercise.h"
 
-#include "driver/Legalize.h"
-#include "driver/Library.h"
-#include "driver/Model.h"
+#include "driver/convert/Legalize.h"
+#include "driver/run/Model.h"
+#include "driver/source/Library.h"
 #include "formats/tensorflow/Writer.h"
 #include "formats/tflite/Writer.h"
-#include "passes/tf/Flags.h"
+#include "passes/Opt.h"
 #include "reference/Interpreter.h"
 
 #include <mlir/IR/Diagnostics.h>
@@ -137,7 +137,7 @@ void exercise(driver::Source& source) {
 }
 
 void exercisePass(mlir::ModuleOp module, llvm::StringRef pass) {
-  [[maybe_unused]] static const bool kRegistered = (passes::registerTfPasses(), driver::registerLegalizations(), true);
+  [[maybe_unused]] static const bool kRegistered = (passes::registerPasses(), driver::registerLegalizations(), true);
   mlir::PassManager manager(module.getContext(), mlir::ModuleOp::getOperationName());
   manager.enableVerifier(false);
   if (mlir::failed(mlir::parsePassPipeline(pass, manager, llvm::nulls()))) fail("there is no pass '{}'", pass);

@@ -1,7 +1,7 @@
 // Takes a model as far as it goes: read, imported, lowered and, if it is small, interpreted.
 #pragma once
 
-#include "driver/Source.h"
+#include "driver/source/Source.h"
 
 namespace tensmith::fuzz {
 

@@ -1,8 +1,8 @@
 #include "fuzz/Targets.h"
 
+#include "dialects/hub/Parsing.h"
 #include "dialects/tf/Dialect.h"
-#include "driver/Manifest.h"
-#include "driver/MlirText.h"
+#include "driver/source/Manifest.h"
 #include "formats/keras/Reader.h"
 #include "formats/keras/Weights.h"
 #include "formats/savedmodel/Checkpoint.h"
@@ -70,7 +70,7 @@ void runCheckpoint(StringRef input) {
 /// The first line names the pass, and the rest is a module.
 void runPass(StringRef input) {
   const auto [pass, text] = input.split('\n');
-  exercisePass(*driver::parseMlirText(fileOf(text), sharedContext()), pass);
+  exercisePass(*parseModule(*fileOf(text), sharedContext()), pass);
 }
 
 void runNpy(StringRef input) {

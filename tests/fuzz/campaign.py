@@ -3,6 +3,7 @@
 import argparse
 import os
 import re
+import signal
 import subprocess
 import sys
 import time
@@ -34,17 +35,32 @@ class Tally:
         ) + "".join(f"\n  {path}: {cause}" for path, cause in self.findings.items())
 
 
+def processor_seconds(process):
+    """With those of the children that it has waited for."""
+    ticks = Path(f"/proc/{process.pid}/stat").read_text().rpartition(")")[2].split()[11:15]
+    return sum(map(int, ticks)) / os.sysconf("SC_CLK_TCK")
+
+
+def wait_for(process, seconds):
+    """Asks it to stop once it has had the processor for that long, so that a busy machine shortens nothing."""
+    while not (ended := os.wait4(process.pid, os.WNOHANG))[0]:
+        if processor_seconds(process) >= seconds:
+            os.kill(process.pid, signal.SIGUSR1)
+        time.sleep(1)
+    return ended[1:]
+
+
 def run_once(tally, seconds):
     """Until the time is up or a finding ends the process. False if it died within its corpus."""
     corpus, log = WORK / "corpus" / tally.target, WORK / f"{tally.target}.log"
     corpus.mkdir(parents=True, exist_ok=True)
     command = [BUILD / "bin/tensmith-fuzz", corpus, WORK / "seeds" / tally.target, *FLAGS]
-    command += [f"-max_total_time={seconds}", f"-artifact_prefix={WORK}/findings/{tally.target}-"]
+    command += [f"-artifact_prefix={WORK}/findings/{tally.target}-"]
     settings = {"TENSMITH_FUZZ_TARGET": tally.target, "TENSMITH_FUZZ_FINDINGS": str(WORK / "findings")}
     with log.open("a+", errors="replace") as file:
         start, began = file.tell(), time.monotonic()
         process = subprocess.Popen(command, env=os.environ | settings, stderr=file)
-        _, status, usage = os.wait4(process.pid, 0)
+        status, usage = wait_for(process, seconds)
         file.seek(start)
         text = file.read()
     tally.seconds += time.monotonic() - began
@@ -59,7 +75,7 @@ def run_once(tally, seconds):
 
 def fuzz(target, seconds):
     tally = Tally(target)
-    while (left := int(seconds - tally.seconds)) > 0:
+    while (left := seconds - tally.processor_seconds) > 0:
         if not run_once(tally, left):
             tally.findings[f"{WORK}/{target}.log"] = "it stopped before it had read its corpus"
             break
@@ -74,7 +90,7 @@ def main():
     known = sorted(path.name for path in (WORK / "seeds").iterdir())
     parser = argparse.ArgumentParser(prog="./dev fuzz", description=__doc__)
     parser.add_argument("target", nargs="?", default="all", help=f"all, or some of {','.join(known)}")
-    parser.add_argument("seconds", nargs="?", type=int, default=900, help="for each target")
+    parser.add_argument("seconds", nargs="?", type=int, default=900, help="of the processor, for each target")
     parser.add_argument("--jobs", type=int, default=os.cpu_count(), help="how many targets run at once")
     arguments = parser.parse_args()
     targets = known if arguments.target == "all" else arguments.target.split(",")

@@ -215,7 +215,7 @@ def add_stored_files(seeds):
 def add_models_as_text(seeds):
     models = [*seeds.folder.glob("tflite/*"), *seeds.folder.glob("graphdef/*")]
     subprocess.run([TEXT_PROGRAM, "mlir", seeds.folder / "mlir", *models], check=True)
-    passes = itertools.cycle([b"tf-legalize-hlo", b"tfl-legalize-tf", b"legalize-to-stablehlo"])
+    passes = itertools.cycle([b"tf-legalize-hlo", b"tfl-legalize-tf", b"legalize-to-stablehlo", b"lower-for-execution"])
     for path in sorted(seeds.folder.glob("mlir/hub-*")):
         seeds.add("opt", b"%s\n%s" % (next(passes), path.read_bytes()))
     for path in sorted(seeds.folder.glob("mlir/tf-*"))[::4]:

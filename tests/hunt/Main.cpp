@@ -1,7 +1,7 @@
 // Runs random models in every way that Tensmith has, and reports each disagreement as a small model. See
 // docs/testing.md. The work is done in child processes, so that a crash or a hang is a finding like any other.
 #include "dialects/hub/Dialect.h"
-#include "driver/Frontend.h"
+#include "driver/source/Frontend.h"
 #include "hunt/Departures.h"
 #include "hunt/Graph.h"
 #include "hunt/Shrink.h"
@@ -34,6 +34,8 @@ cl::opt<std::string> python("python", cl::desc("The Python that has the runtimes
                             cl::cat(category));
 cl::opt<std::string> keep("keep", cl::desc("A folder that receives each small model and its inputs"),
                           cl::cat(category));
+cl::opt<bool> showsExcused("show-excused", cl::desc("Print the small models whose faults are excused too"),
+                           cl::cat(category));
 
 /// A child takes this many models, since its context only grows.
 constexpr uint64_t kModelsInChild = 100;
@@ -108,7 +110,8 @@ private:
     return variants;
   }
 
-  /// Writes a line "+ COUNT TEXT" for each tally and "> SEED VARIANT" before each trial, and stops at "! FAULT".
+  /// Writes a line "+ COUNT TEXT" for each tally, "> SEED VARIANT" before each trial and "?" after one that is excused,
+  /// and stops at "! FAULT".
   void tryEach(uint64_t begin, uint64_t end, llvm::raw_ostream& out) {
     setting_.tally = [&](const std::string& line, int64_t count) { out << "+ " << count << ' ' << line << '\n'; };
     Context context;
@@ -124,6 +127,7 @@ private:
       for (const auto [index, variant] : llvm::enumerate(variantsOf(subject, seed))) {
         announce(static_cast<int64_t>(index));
         if (const std::string fault = trial.faultOf(variant); !fault.empty()) return void(out << "! " << fault);
+        if (!trial.excuse().empty()) out << "?\n";
       }
     }
   }
@@ -139,6 +143,7 @@ private:
         tallies_[line.ltrim().str()] += count;
       if (line.consume_front("> ") && !line.consumeInteger(10, seed))
         std::ignore = line.trim().getAsInteger(10, variant);
+      if (line == "?") questionExcuse(seed, variant);
     }
     if (fault.empty() && report.crash.empty()) return end;
     if (variant < 0) fail("the generator fails for seed {}", seed);
@@ -146,13 +151,31 @@ private:
     return seed + 1;
   }
 
-  std::string faultOf(const Case& subject, const Variant& variant) const {
+  /// `excuses` gives "excused: " and the reason for a fault that does not count.
+  std::string faultOf(const Case& subject, const Variant& variant, bool isHasty, bool excuses) const {
     const Report report = inChild([&](llvm::raw_ostream& out) {
-      const Setting hasty{setting_.folder, setting_.runtimes, /*isHasty=*/true};
-      Trial trial(subject, hasty);
+      const Setting setting{setting_.folder, setting_.runtimes, isHasty, excuses};
+      Trial trial(subject, setting);
       if (variant.way == Way::Oracle || trial.faultOf({Way::Oracle}).empty()) out << trial.faultOf(variant);
+      if (!trial.excuse().empty()) out << "excused: " << trial.excuse();
     });
     return report.crash.empty() ? report.text : report.crash;
+  }
+
+  static std::string kindOf(const std::string& fault) {
+    return fault.starts_with("error") ? gistOf(fault) : fault.substr(0, fault.find(':'));
+  }
+
+  /// Returns the fault of the small model.
+  std::string minimize(Case& subject, Variant& variant, std::string fault, bool excuses) const {
+    shrink(subject, variant, [&, kind = kindOf(fault)](const Case& smaller, const Variant& plainer) {
+      // A hasty verdict on an export would often trade its fault for one that is none.
+      const std::string found = faultOf(smaller, plainer, /*isHasty=*/!plainer.exports(), excuses);
+      if (kindOf(found) != kind) return false;
+      fault = found;
+      return true;
+    });
+    return fault;
   }
 
   void present(uint64_t seed, int64_t index, std::string fault) {
@@ -161,21 +184,35 @@ private:
     Case subject = generate(context, seed);
     Variant variant = variantsOf(subject, seed)[index];
     // The same error is shown only once.
-    const bool isError = fault.starts_with("error");
-    const std::string kind = isError ? gistOf(fault) : fault.substr(0, fault.find(':'));
-    if (isError && !errors_.insert(kind).second)
-      return void(llvm::outs() << format("=== seed {}, {}: {}\n", seed, variant.kind(), kind));
-    shrink(subject, variant, [&](const Case& smaller, const Variant& plainer) {
-      const std::string found = faultOf(smaller, plainer);
-      const bool isSame = isError ? gistOf(found) == kind : found.starts_with(kind);
-      if (isSame) fault = found;
-      return isSame;
-    });
+    if (fault.starts_with("error") && !errors_.insert(kindOf(fault)).second)
+      return void(llvm::outs() << format("=== seed {}, {}: {}\n", seed, variant.kind(), kindOf(fault)));
+    fault = minimize(subject, variant, fault, /*excuses=*/true);
+    show(seed, subject, variant, fault);
+  }
+
+  /// What excuses a large model may have nothing to do with its fault, so the excuse must hold for the small one too.
+  void questionExcuse(uint64_t seed, int64_t index) {
+    Context context;
+    Case subject = generate(context, seed);
+    Variant variant = variantsOf(subject, seed)[index];
+    std::string fault = faultOf(subject, variant, /*isHasty=*/false, /*excuses=*/false);
+    if (!fault.empty()) fault = minimize(subject, variant, fault, /*excuses=*/false);
+    const std::string verdict = faultOf(subject, variant, /*isHasty=*/false, /*excuses=*/true);
+    if (!verdict.empty() && !verdict.starts_with("excused")) {
+      ++findings_;
+      return show(seed, subject, variant, fault);
+    }
+    // Some kernels read memory that nothing has written.
+    ++tallies_[format("{}: {}", variant.kind(), verdict.empty() ? "excused: a fault that comes and goes" : verdict)];
+    if (showsExcused) show(seed, subject, variant, format("{}; {}", verdict, fault));
+  }
+
+  static void show(uint64_t seed, const Case& subject, const Variant& variant, const std::string& fault) {
     llvm::outs() << format("=== seed {}, {}: {}\n{}\n", seed, variant.describe(), fault, subject.text());
     if (keep.empty()) return;
     const std::string stem = format("{}/{}", keep.getValue(), seed);
     makeFolder(keep);
-    writeFile(stem + ".mlir", format("{}", *subject.module->getOperation()));
+    writeFile(stem + ".mlir", format("{}", *subject.module.get()));
     for (const auto [position, input] : llvm::enumerate(subject.inputs.back()))
       writeNpy(format("{}-x{}.npy", stem, position), input);
   }

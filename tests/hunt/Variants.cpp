@@ -4,7 +4,7 @@
 #include "codegen/Emulator.h"
 #include "codegen/Targets.h"
 #include "dialects/hub/Types.h"
-#include "driver/Convert.h"
+#include "driver/convert/Convert.h"
 #include "hunt/Departures.h"
 #include "support/AtomicFile.h"
 
@@ -142,6 +142,7 @@ Oracle& Trial::oracle(Arithmetic arithmetic) {
 
 std::string Trial::faultOf(const Variant& variant) {
   std::string fault;
+  excuse_.clear();
   try {
     fault = compare(variant);
   } catch (const Refusal& refusal) {
@@ -150,15 +151,14 @@ std::string Trial::faultOf(const Variant& variant) {
   } catch (const std::exception& error) {
     fault = format("error: {}", error.what());
   }
-  return fault.starts_with("error") && isExcused(variant, fault) ? "" : fault;
+  return !fault.empty() && isExcused(variant, fault) ? "" : fault;
 }
 
 bool Trial::isExcused(const Variant& variant, llvm::StringRef fault) {
-  if (!variant.exports()) return false;
-  const std::string excuse =
+  if (!variant.exports() || !setting_.excuses) return false;
+  excuse_ =
       excuseFor({subject_, oracle(Arithmetic::Foreign).roundoff(), warnings_, variant.kind() == "runtime tfl", fault});
-  if (!excuse.empty()) setting_.tally(format("excused for {}: {}", variant.kind(), excuse), 1);
-  return !excuse.empty();
+  return !excuse_.empty();
 }
 
 std::string Trial::compare(const Variant& variant) {
@@ -166,7 +166,6 @@ std::string Trial::compare(const Variant& variant) {
   if (variant.way == Way::Oracle) return {};
   const Runs found = run(variant, 1);
   if (const std::string suspect = judge.faultIn(found, kFewSamples); !suspect.empty()) {
-    if (isExcused(variant, "wrong")) return {};
     const std::string fault = setting_.isHasty ? suspect : judge.faultIn(found, kManySamples);
     if (!fault.empty()) return "wrong: " + fault;
   }

@@ -46,6 +46,8 @@ struct Setting {
   const Runtimes* runtimes = nullptr;
   /// Whether a suspect difference counts as a fault, which is much quicker to tell.
   bool isHasty = false;
+  /// Whether a known departure of a runtime explains a fault.
+  bool excuses = true;
   /// Adds to a line of the campaign's summary.
   std::function<void(const std::string& line, int64_t count)> tally = [](const std::string&, int64_t) {};
 };
@@ -56,6 +58,8 @@ public:
 
   /// What is wrong; empty if nothing is, or if the variant may refuse the model and does.
   std::string faultOf(const Variant& variant);
+  /// Why the last fault did not count; empty if there was none, or it did.
+  const std::string& excuse() const { return excuse_; }
 
 private:
   Oracle& oracle(Arithmetic arithmetic);
@@ -72,6 +76,7 @@ private:
   std::array<std::optional<Oracle>, 2> oracles_;
   /// Those of the last export.
   std::vector<std::string> warnings_;
+  std::string excuse_;
 };
 
 } // namespace tensmith::hunt

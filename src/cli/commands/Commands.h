@@ -3,7 +3,7 @@
 
 #include "cli/Arguments.h"
 #include "cli/commands/Report.h"
-#include "driver/Samples.h"
+#include "driver/inspect/Samples.h"
 
 namespace tensmith::cli {
 

@@ -1,6 +1,6 @@
 // tensmith compare
 #include "cli/commands/Commands.h"
-#include "driver/AddedErrors.h"
+#include "driver/inspect/AddedErrors.h"
 
 namespace tensmith::cli {
 namespace {

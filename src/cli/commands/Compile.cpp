@@ -1,7 +1,7 @@
 // tensmith compile
 #include "cli/commands/Compiling.h"
 #include "cli/commands/Quantizing.h"
-#include "driver/Convert.h"
+#include "driver/convert/Convert.h"
 #include "support/AtomicFile.h"
 
 #include <llvm/Support/Path.h>

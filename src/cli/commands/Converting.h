@@ -3,7 +3,7 @@
 
 #include "cli/commands/Commands.h"
 #include "cli/commands/Quantizing.h"
-#include "driver/Convert.h"
+#include "driver/convert/Convert.h"
 
 namespace tensmith::cli {
 

@@ -3,7 +3,7 @@
 
 #include "cli/Flags.h"
 #include "cli/commands/Rates.h"
-#include "driver/NodeGraph.h"
+#include "driver/inspect/NodeGraph.h"
 
 namespace tensmith::cli {
 

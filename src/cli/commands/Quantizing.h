@@ -2,7 +2,7 @@
 #pragma once
 
 #include "cli/Flags.h"
-#include "driver/Quantize.h"
+#include "driver/convert/Quantize.h"
 
 namespace tensmith::cli {
 

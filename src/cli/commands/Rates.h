@@ -1,8 +1,8 @@
 // The figures that a profile's report and its page share.
 #pragma once
 
-#include "driver/Profile.h"
-#include "driver/Timing.h"
+#include "driver/run/Timing.h"
+#include "driver/source/Profile.h"
 
 namespace tensmith::cli {
 

@@ -1,8 +1,8 @@
 // Text for standard output: tables, quantities and JSON.
 #pragma once
 
-#include "driver/Profile.h"
-#include "driver/Signature.h"
+#include "driver/source/Profile.h"
+#include "driver/source/Signature.h"
 #include "support/Decimal.h"
 #include "support/Error.h"
 

@@ -1,7 +1,7 @@
 // tensmith show and tensmith ops
 #include "cli/commands/Commands.h"
 #include "cli/commands/Page.h"
-#include "driver/Summary.h"
+#include "driver/inspect/Summary.h"
 #include "import/Import.h"
 
 namespace tensmith::cli {

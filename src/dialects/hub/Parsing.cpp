@@ -2,6 +2,8 @@
 // the importers and the passes can assume of text what they can of any other model.
 #include "dialects/hub/Parsing.h"
 
+#include "dialects/hub/CoreOps.h"
+#include "dialects/hub/Signature.h"
 #include "support/Error.h"
 #include "support/Nesting.h"
 #include "support/TensorLimits.h"
@@ -47,7 +49,7 @@ void checkPlace(Operation* op) {
 }
 
 /// Emits a diagnostic for the first op that is at fault.
-mlir::LogicalResult checkForms(mlir::ModuleOp module) {
+mlir::LogicalResult verifyForms(mlir::ModuleOp module) {
   std::string fault;
   // An exception must not pass through MLIR's walks.
   const auto noting = [&](auto check, auto subject) {
@@ -74,23 +76,75 @@ mlir::LogicalResult checkForms(mlir::ModuleOp module) {
   return mlir::failure(module->walk<mlir::WalkOrder::PreOrder>(visit).wasInterrupted());
 }
 
+/// Keeps the first error that is reported while it lives, with its line and column.
+class Reading {
+public:
+  Reading(const MappedFile& file, mlir::MLIRContext& context)
+      : file_(file), context_(context), handler_(&context, [this](mlir::Diagnostic& diagnostic) { note(diagnostic); }) {
+  }
+
+  /// Not verified, and null if the syntax is wrong.
+  mlir::OwningOpRef<mlir::ModuleOp> parse() {
+    // The copy ends in the NUL that the lexer needs.
+    llvm::SourceMgr sources;
+    sources.AddNewSourceBuffer(llvm::MemoryBuffer::getMemBufferCopy(file_.text(), file_.path()), {});
+    return mlir::parseSourceFile<mlir::ModuleOp>(sources, {&context_, /*verifyAfterParse=*/false});
+  }
+
+  [[noreturn]] void refuse() const { throw Error(fault_); }
+
+private:
+  void note(mlir::Diagnostic& diagnostic) {
+    if (!fault_.empty() || diagnostic.getSeverity() != mlir::DiagnosticSeverity::Error) return;
+    const auto place = diagnostic.getLocation()->findInstanceOf<mlir::FileLineColLoc>();
+    const std::string line = place ? format(":{}:{}", place.getLine(), place.getColumn()) : "";
+    fault_ = format("{}{}: {}", file_.path(), line, diagnostic.str());
+  }
+
+  const MappedFile& file_;
+  mlir::MLIRContext& context_;
+  std::string fault_;
+  mlir::ScopedDiagnosticHandler handler_;
+};
+
 } // namespace
 
 mlir::OwningOpRef<mlir::ModuleOp> parseModule(const MappedFile& file, mlir::MLIRContext& context) {
   checkNesting(file);
-  std::string fault;
-  const mlir::ScopedDiagnosticHandler handler(&context, [&](mlir::Diagnostic& diagnostic) {
-    if (!fault.empty() || diagnostic.getSeverity() != mlir::DiagnosticSeverity::Error) return;
-    const auto place = diagnostic.getLocation()->findInstanceOf<mlir::FileLineColLoc>();
-    const std::string line = place ? format(":{}:{}", place.getLine(), place.getColumn()) : "";
-    fault = format("{}{}: {}", file.path(), line, diagnostic.str());
-  });
-  // The copy ends in the NUL that the lexer needs.
-  llvm::SourceMgr sources;
-  sources.AddNewSourceBuffer(llvm::MemoryBuffer::getMemBufferCopy(file.text(), file.path()), {});
-  auto module = mlir::parseSourceFile<mlir::ModuleOp>(sources, {&context, /*verifyAfterParse=*/false});
-  if (!module || mlir::failed(checkForms(*module)) || mlir::failed(mlir::verify(*module))) throw Error(fault);
+  Reading reading(file, context);
+  auto module = reading.parse();
+  if (!module || mlir::failed(verifyForms(*module)) || mlir::failed(mlir::verify(*module))) reading.refuse();
   return module;
+}
+
+void checkForms(const MappedFile& file, mlir::MLIRContext& context) {
+  Reading reading(file, context);
+  if (const auto module = reading.parse(); module && mlir::failed(verifyForms(*module))) reading.refuse();
+}
+
+void checkSymbols(mlir::ModuleOp module) {
+  const mlir::SymbolTable symbols(module);
+  for (const llvm::StringRef key : {hub::kDefaultEntryAttribute, hub::kInitializerAttribute}) {
+    const auto name = module->getAttrOfType<mlir::FlatSymbolRefAttr>(key);
+    if (module->hasAttr(key) && !(name && symbols.lookup<FuncOp>(name.getValue())))
+      fail("{} must be the symbol of a function, as in @main", key);
+  }
+  module.walk([&](Operation* op) {
+    if (!mlir::isa<hub::ReadOp, hub::AssignOp>(op)) return;
+    const llvm::StringRef name = op->getAttrOfType<mlir::FlatSymbolRefAttr>("variable").getValue();
+    if (!symbols.lookup<hub::VariableOp>(name)) fail("there is no variable '{}'", name);
+  });
+}
+
+void checkFunctions(mlir::ModuleOp module) {
+  for (FuncOp function : module.getOps<FuncOp>()) {
+    if (!function.getBody().hasOneBlock()) fail("the function '{}' must have a body of one block", function.getName());
+    if (!mlir::isa<mlir::func::ReturnOp>(function.front().back()))
+      fail("the function '{}' must end in a return", function.getName());
+    for (const mlir::Type type : llvm::concat<const mlir::Type>(function.getArgumentTypes(), function.getResultTypes()))
+      if (!mlir::isa<mlir::TensorType>(type))
+        fail("the function '{}' must take and return tensors, not {}", function.getName(), type);
+  }
 }
 
 } // namespace tensmith

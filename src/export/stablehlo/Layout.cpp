@@ -12,7 +12,6 @@ using hub::Fn;
 using import::Expression;
 using mlir::Value;
 
-Shape numbersOf(llvm::ArrayRef<Size> sizes) { return llvm::map_to_vector<6>(sizes, std::mem_fn(&Size::number)); }
 Shape axesFrom(int64_t first, int64_t count) { return llvm::to_vector<6>(llvm::seq(first, first + count)); }
 Value vectorOf(Writer& writer, llvm::ArrayRef<Size> sizes) { return writer[toVector(writer.hub, sizes)]; }
 

@@ -2,6 +2,7 @@
 
 #include "support/Error.h"
 #include "support/Limits.h"
+#include "support/Text.h"
 
 #include <llvm/ADT/StringExtras.h>
 #include <llvm/Support/JSON.h>
@@ -13,7 +14,7 @@ namespace tensmith::keras {
 
 class Object::Parser {
 public:
-  explicit Parser(llvm::StringRef json) : json_(json), rest_(json) { rest_.consume_front("\xEF\xBB\xBF"); }
+  explicit Parser(llvm::StringRef json) : json_(json), rest_(withoutByteOrderMark(json)) {}
 
   Object document() {
     Object whole = value(0);

@@ -1,5 +1,7 @@
 #include "import/stablehlo/Table.h"
 
+#include "import/RowTable.h"
+
 #include "import/Layout.h"
 
 namespace tensmith::import::xla {
@@ -14,13 +16,8 @@ Values Computation::operator()(Builder& builder, mlir::ValueRange arguments) con
 }
 
 const OpRow* findRow(llvm::StringRef name) {
-  static const auto rows = [] {
-    llvm::StringMap<const OpRow*> byName;
-    for (const auto family : {callOps, contractionOps, elementwiseOps, layoutOps, reductionOps})
-      for (const OpRow& row : family()) byName[row.name] = &row;
-    return byName;
-  }();
-  return rows.lookup(name);
+  static const RowTable<OpRow> rows{callOps, contractionOps, elementwiseOps, layoutOps, reductionOps};
+  return rows.find(name);
 }
 
 Shape listOr(Node& node, llvm::StringRef name, int64_t count, int64_t fallback) {

@@ -1,4 +1,5 @@
 #include "import/tensorflow/Table.h"
+#include "import/RowTable.h"
 
 #include "import/Import.h"
 #include "import/tensorflow/Importer.h"
@@ -33,32 +34,24 @@ Family xlaCallOps();
 
 namespace {
 
-const std::map<llvm::StringRef, const OpRow*>& rowsByName() {
-  static const auto rows = [] {
-    std::map<llvm::StringRef, const OpRow*> byName;
-    for (const auto family :
-         {arrayOps,     cellOps,    checkOps,  contractionOps, diagonalOps, exampleOps,   fakeQuantOps, imageOps,
-          indexingOps,  layerOps,   mathOps,   numericOps,     poolOps,     quantizedOps, raggedOps,    randomOps,
-          reductionOps, segmentOps, sparseOps, stringOps,      tableOps,    variableOps,  xlaCallOps})
-      for (const OpRow& row : family()) byName[row.name] = &row;
-    return byName;
-  }();
+const RowTable<OpRow>& table() {
+  static const RowTable<OpRow> rows{arrayOps,     cellOps,      checkOps,    contractionOps, diagonalOps,  exampleOps,
+                                    fakeQuantOps, imageOps,     indexingOps, layerOps,       mathOps,      numericOps,
+                                    poolOps,      quantizedOps, raggedOps,   randomOps,      reductionOps, segmentOps,
+                                    sparseOps,    stringOps,    tableOps,    variableOps,    xlaCallOps};
   return rows;
 }
 
 } // namespace
 
-const OpRow* findRow(llvm::StringRef kind) {
-  const auto found = rowsByName().find(kind);
-  return found == rowsByName().end() ? nullptr : found->second;
-}
+const OpRow* findRow(llvm::StringRef kind) { return table().find(kind); }
 
 } // namespace tensmith::import::flow
 
 namespace tensmith::import {
 
 std::vector<std::string> supportedTensorflowOps() {
-  const auto names = llvm::make_first_range(flow::rowsByName());
+  const std::vector<std::string> names = flow::table().names();
   std::set<std::string> all(names.begin(), names.end());
   for (const auto family : {flow::controlOps, flow::gradientOps, flow::listOps})
     for (const flow::SiteRow& row : family()) all.emplace(row.name);

@@ -92,8 +92,7 @@ void expandGradients(mlir::ModuleOp module) {
   if (requests.empty()) return;
   gradient::removeWatches(module);
   // A gradient may know more of its shape than its request did.
-  for (auto function : module.getOps<mlir::func::FuncOp>())
-    if (function.isPublic()) updateSignature(function);
+  updateEntries(module);
 }
 
 } // namespace tensmith::passes

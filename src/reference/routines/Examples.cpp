@@ -1,6 +1,7 @@
 // Reads the features of serialised tf.train.Example and SequenceExample messages, and vocabulary files.
 #include "reference/Routine.h"
 #include "reference/Strided.h"
+#include "support/Text.h"
 #include "support/Varint.h"
 
 #include <llvm/Support/Endian.h>
@@ -169,7 +170,7 @@ Tensors denseFeature(const Call& call) {
 //===--- Vocabularies ---===//
 
 std::vector<std::string> linesOf(StringRef text, StringRef path, int64_t wanted) {
-  text.consume_front("\xEF\xBB\xBF");
+  text = withoutByteOrderMark(text);
   std::vector<std::string> lines;
   while (!text.empty() && std::ssize(lines) != wanted) {
     StringRef line;
