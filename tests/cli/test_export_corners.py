@@ -211,3 +211,13 @@ def test_a_recurrent_layer_whose_state_has_a_free_batch(tensmith):
       -> (tensor<2x3x1xf32>, tensor<3x1xf32>)"""
     found = in_tensorflow(tensmith, model(["?x1xf32"], ["3x1xf32"], body), np.float32([[0], [1], [2]]))
     assert found[0].ravel().tolist() == [6, 10, 14]
+
+
+@pytest.mark.parametrize("batch", ["2", "?"])
+def test_an_int16_softmax_of_five_axes(tensmith, batch):
+    given, shares = (f"{batch}x1x3x1x2x!quant.uniform<i16:f32, {scale}>" for scale in (2.0**-12, 2.0**-15))
+    body = op("y0", "softmax %x0 {beta = 1.0 : f32}", [given], shares)
+    x = np.arange(-6, 6, dtype=np.int16).reshape(2, 1, 3, 1, 2) ** 3 * 64
+    powers = np.exp(x * 2.0**-12)
+    found = in_litert(tensmith, model([given], [shares], body), x)[0]
+    np.testing.assert_allclose(found * 2.0**-15, powers / powers.sum(-1, keepdims=True), atol=1e-3)

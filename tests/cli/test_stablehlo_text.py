@@ -35,6 +35,25 @@ def test_state_and_signatures_survive(tensmith):
     assert np.array_equal(tensmith.outputs("out.mlir", "--signature=append", "--repeat=2", arg0=X[:1]), [[-1, 1, 1]])
 
 
+def test_state_survives_an_export_that_needs_no_op(tensmith):
+    delay = """module attributes {hub.initializer = @start} {
+      hub.variable @last : tensor<2xf32>
+      func.func private @start() {
+        %first = hub.constant dense<7.0> : tensor<2xf32> -> tensor<2xf32>
+        hub.assign @last = %first : tensor<2xf32>
+        return
+      }
+      func.func @main(%x: tensor<2xf32>) -> tensor<2xf32> {
+        %before = hub.read @last : tensor<2xf32>
+        hub.assign @last = %x : tensor<2xf32>
+        return %before : tensor<2xf32>
+      }
+    }"""
+    tensmith("convert", tensmith.write("delay.mlir", delay), "-o", "out.mlir", "--to=stablehlo")
+    assert np.array_equal(tensmith.outputs("out.mlir", arg0=X), [[7, 7]])
+    assert np.array_equal(tensmith.outputs("out.mlir", "--repeat=2", arg0=X), [X])
+
+
 def test_quantised_tensors_become_their_integers(tensmith):
     text = """!x = tensor<1x4x!quant.uniform<i8:f32, 0.05:3>>
     !y = tensor<1x4x!quant.uniform<i8:f32, 0.00390625:-128>>

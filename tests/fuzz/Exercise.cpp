@@ -6,6 +6,7 @@
 #include "formats/tensorflow/Writer.h"
 #include "formats/tflite/Writer.h"
 #include "passes/Opt.h"
+#include "passes/Rewrite.h"
 #include "reference/Interpreter.h"
 
 #include <mlir/IR/Diagnostics.h>
@@ -63,6 +64,9 @@ Tensor onesFor(DType type, ShapeRef shape) {
 void interpret(mlir::func::FuncOp entry, llvm::ArrayRef<Tensor> arguments) {
   // A model may rightly loop for ever, or ask for a large tensor.
   int steps = 0;
+  // So that even a loop without ops takes steps.
+  for (hub::WhileOp loop : passes::opsIn<hub::WhileOp>(entry))
+    hub::Builder(&loop.getCondition().front().back()).integer(0);
   const auto watch = [&](mlir::Operation*, llvm::ArrayRef<Tensor> results) {
     if (++steps > 500 || llvm::any_of(results, [](const Tensor& result) { return !isSmall(result.shape()); }))
       fail("the run is given up");

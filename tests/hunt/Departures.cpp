@@ -33,16 +33,19 @@ std::string excuseFor(const Mishap& mishap) {
   for (const llvm::StringRef warning : warnings)
     if (isWrong && warning.contains("computes in")) return "a warning that " + warning.split(',').first.str();
   if (isWrong && roundoff.met.openCase) return "a result that the format leaves open";
-  const bool refusesEmpty = inTflite ? isWrong || fault.contains("failed to") : fault.contains("must not be 0");
+  const bool refusesEmpty = inTflite ? isWrong || fault.contains("failed to") || fault.contains("Invalid tensor size")
+                                     : fault.contains("must not be 0");
   if (roundoff.met.emptyTensor && refusesEmpty) return "a kernel does not take an empty tensor";
   if (fault.contains("refining shapes") && subject.has(changesWidthOfFreeShape))
     return "XLA cannot carry shapes through a bitcast to another width";
   if (fault.contains("refining shapes") && subject.has(mixesFixedAndFree))
     return "XLA cannot carry shapes through a loop that mixes fixed and free ones";
-  if (!inTflite) return {};
+  if (!inTflite) return isWrong && roundoff.met.denormal ? "a denormal is read as zero" : "";
   if (roundoff.met.overflow && (isWrong || fault.contains("Division by 0")))
     return "a kernel does not keep an infinity, a NaN or an overflow";
-  return subject.has(isQuantizedSum) && (isWrong || fault.contains("(SUM)")) ? "the quantised SUM is faulty" : "";
+  return subject.has(isQuantizedSum) && (isWrong || fault.contains("(SUM)"))
+             ? "TensorFlow 2.19's reference SUM reads int8 as uint8"
+             : "";
 }
 
 std::string gistOf(llvm::StringRef message) {

@@ -56,6 +56,12 @@ bool isFinite(const Tensor& tensor) {
   return llvm::all_of(realsOf(tensor), [](double x) { return std::isfinite(x); });
 }
 
+bool hasDenormals(const Tensor& tensor) {
+  const double least = Precision(tensor.type()).least;
+  return isFloat(tensor.type()) &&
+         llvm::any_of(realsOf(tensor), [&](double x) { return x != 0 && std::abs(x) < least; });
+}
+
 /// The op, on its float operands after `function`.
 template <class Function>
 Reals evaluateOn(Operation* op, Tensors operands, Function function) {
@@ -290,6 +296,7 @@ void Roundoff::disturb(Operation* op, const Tensor& whole) {
   if (arithmetic_ == Arithmetic::Foreign) {
     met.openCase = met.openCase || isOpenCase(op, operands, whole.type());
     met.overflow = met.overflow || overflows(op, operands, whole);
+    met.denormal = met.denormal || llvm::any_of(operands, hasDenormals);
     // Unsigned pixels are blended in floats, whose last bit can tip the rounding.
     if (isUnsigned(whole.type()) && isApproximate(op) && mlir::isa<hub::ResizeOp>(op)) {
       const Tensor tipped = mapped(

@@ -28,6 +28,7 @@ public:
     /// Arithmetic on an infinity or a NaN, a float to be rounded that is beyond int32, or an integer power that is.
     bool overflow = false;
     bool emptyTensor = false;
+    bool denormal = false;
   } met;
 
 private:

@@ -29,6 +29,7 @@ mlir::Value Builder::indices(ShapeRef values) {
 }
 
 mlir::Value Builder::map(Fn fn, mlir::ValueRange inputs, mlir::Type element) {
+  if (inputs.empty()) fail("{} needs an input, but there is none", stringifyFn(fn));
   if (!element) {
     switch (infoOf(fn).result) {
     case ResultRule::Bool: element = type(DType::Bool); break;
@@ -116,6 +117,7 @@ mlir::Value Builder::sliceAxis(mlir::Value input, int64_t axis, int64_t begin, i
 }
 
 mlir::Value Builder::concat(mlir::ValueRange inputs, int64_t axis, mlir::Type element) {
+  if (inputs.empty()) fail("there are no tensors to join");
   return make<ConcatOp>(orElementOf(element, inputs.front()), inputs, axis);
 }
 

@@ -70,6 +70,11 @@ llvm::StringSet<> dialectsIn(mlir::ModuleOp module) {
   module.walk([&](mlir::Operation* op) { used.insert(op->getName().getDialectNamespace()); });
   // A TFLite model need not have any op.
   if (module->hasAttr(tfl::kSignaturesAttribute)) used.insert("tfl");
+  // Nor need an export to StableHLO, which alone spells state so.
+  for (auto function : module.getOps<mlir::func::FuncOp>())
+    for (const unsigned index : llvm::seq(function.getNumArguments()))
+      if (function.getArgAttr(index, hlo::kInitialValueAttribute) && !used.contains(hlo::kMhlo))
+        used.insert(hlo::kStablehlo);
   return used;
 }
 

@@ -76,6 +76,14 @@ Value lowerCumulate(Lowering& lowering, hub::CumulateOp op) {
 Value lowerSoftmax(Lowering& lowering, hub::SoftmaxOp op) {
   const float beta = op.getBeta().convertToFloat();
   Value input = op.getInput();
+  // The kernel for int16 takes at most four axes.
+  if (!op.getLogarithm() && holds(input, kQ16) && hub::rankOf(input) > 4) {
+    const Sizes sizes = import::dimensionsOf(lowering, input);
+    const Value rows =
+        import::reshapeTo(lowering, input, {import::product(llvm::ArrayRef(sizes).drop_back()), sizes.back()});
+    const mlir::Type type = mlir::cast<mlir::TensorType>(rows.getType()).clone(hub::elementTypeOf(op));
+    return import::reshapeTo(lowering, lowering.builtin("SOFTMAX", rows, type, {{"beta", beta}}), sizes);
+  }
   if (!op.getLogarithm()) return lowering.builtin("SOFTMAX", input, op.getType(), {{"beta", beta}});
   if (holds(input, beta == 1 ? kQ16 : kQuantized)) return lowering.inOtherType(op, input, kF32).front();
   if (beta != 1) input = lowering.map(Fn::Mul, {input, lowering.real(beta)});
