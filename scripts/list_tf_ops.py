@@ -18,7 +18,7 @@ HEADER = """\
 LEFT_OUT = re.compile(r"Dataset|TPU|Tpu|^Xla.*Sparse|^Collective|^Nccl|^BoostedTrees|^Experimental|feed|^Sdca")
 # Ops that Python has no function for, but that tools write into graphs.
 UNEXPORTED = re.compile(
-    r"^_(Fused(Conv2D|MatMul|BatchNormEx|DepthwiseConv2dNative)|SwitchN|Arg|Retval)$|^Xla|^AudioMicro"
+    r"^_(Fused(Conv2D|MatMul|BatchNormEx|DepthwiseConv2dNative)|SwitchN|Arg|Retval)$|^Xla|^AudioMicro|^HostConst$"
 )
 
 

@@ -61,7 +61,7 @@ TfDialect::TfDialect(mlir::MLIRContext* context)
   for (const Signature& row : signatures())
     // Two placeholders are different however alike they look.
     registerTableOp(*this, {.name = row.name.str(),
-                            .check = row.name == "Const" ? checkConstant : checkOp,
+                            .check = row.name == "Const" || row.name == "HostConst" ? checkConstant : checkOp,
                             .isPure = !row.effects && !row.name.starts_with("Placeholder")});
   registerTableOp(*this, {.name = "IfRegion", .check = checkBranches});
   registerTableOp(*this, {.name = "CaseRegion", .check = checkBranches});
