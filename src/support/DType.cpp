@@ -49,7 +49,7 @@ int64_t minimumOf(DType type) { return isSigned(type) ? -maximumOf(type) - 1 : 0
 
 int64_t maximumOf(DType type) {
   if (type == DType::Bool) return 1;
-  if (sizeOf(type) == 8) return std::numeric_limits<int64_t>::max();
+  if (sizeOf(type) >= 8) return std::numeric_limits<int64_t>::max();
   return (int64_t{1} << (8 * sizeOf(type) - (isSigned(type) ? 1 : 0))) - 1;
 }
 

@@ -221,3 +221,57 @@ def test_an_int16_softmax_of_five_axes(tensmith, batch):
     powers = np.exp(x * 2.0**-12)
     found = in_litert(tensmith, model([given], [shares], body), x)[0]
     np.testing.assert_allclose(found * 2.0**-15, powers / powers.sum(-1, keepdims=True), atol=1e-3)
+
+
+@pytest.mark.parametrize("element", ["f32", "i32"])
+def test_litert_does_not_overwrite_a_sum_through_its_reshape(tensmith, element):
+    flat, square = f"4x{element}", f"2x2x{element}"
+    body = constant("shape", 2, "2xi64") + op("n", "map Neg %x0", [flat], flat)
+    body += op("sum", "map Add %n, %x1", [flat] * 2, flat) + op("view", "reshape %sum, %shape", [flat, "2xi64"], square)
+    body += op("product", "map Mul %view, %x2", [square] * 2, square) + op("y0", "map Abs %product", [square], square)
+    body += op("y1", "map Abs %sum", [flat], flat)
+    x = np.arange(1, 5, dtype=np.float32 if element == "f32" else np.int32)
+    products, sums = in_litert(tensmith, model([flat, flat, square], [square, flat], body), x, 3 * x, x.reshape(2, 2))
+    assert np.array_equal(products.ravel(), 2 * x * x)
+    assert np.array_equal(sums, 2 * x)
+
+
+def test_an_empty_update_changes_nothing_in_a_type_without_a_kernel(tensmith):
+    body = op("y0", "update_slice %x0, %x1, %x2", ["2xi16", "0xi16", "1xi32"], "2xi16")
+    x = np.int16([3, 4])
+    text = model(["2xi16", "0xi16", "1xi32"], ["2xi16"], body)
+    assert np.array_equal(in_litert(tensmith, text, x, x[:0], np.int32([1]))[0], x)
+
+
+ONE = "1xi32"
+# Each makes %length of the shape %s, which is [7, 3], or of its first size %n.
+LENGTHS = {
+    "floor division": (op("length", "map FloorDiv %n, %two", [ONE] * 2, ONE), 3),
+    "floor remainder": (op("length", "map FloorMod %n, %two", [ONE] * 2, ONE), 1),
+    "negation": (op("m", "map Neg %n", [ONE], ONE) + op("length", "map Sub %two, %m", [ONE] * 2, ONE), 9),
+    "distance": (op("m", "map Sub %two, %n", [ONE] * 2, ONE) + op("length", "map Abs %m", [ONE], ONE), 5),
+    "square": (op("length", "map Square %n", [ONE], ONE), 49),
+    "product": (op("length", "reduce Product %s {axes = array<i64: 0>, keep_dims}", ["2xi32"], ONE), 21),
+    "largest": (op("length", "reduce Max %s {axes = array<i64: 0>, keep_dims}", ["2xi32"], ONE), 7),
+    "gather": (op("length", "gather %s, %zero {axis = 0}", ["2xi32", ONE], ONE), 7),
+    "choice": (
+        op("a", "map Less %n, %two", [ONE] * 2, "1xi1")
+        + op("b", "map Not %a", ["1xi1"], "1xi1")
+        + op("c", "map Xor %a, %b", ["1xi1"] * 2, "1xi1")
+        + op("length", "map Select %c, %n, %two", ["1xi1", ONE, ONE], ONE),
+        7,
+    ),
+}
+
+
+@pytest.mark.parametrize("formula", LENGTHS)
+def test_xla_can_follow_the_arithmetic_of_free_sizes(tensmith, formula):
+    steps, length = LENGTHS[formula]
+    body = constant("zero", 0, ONE) + constant("one", 1, ONE) + constant("two", 2, ONE)
+    body += op("s", "shape_of %x0", ["?x3xf32"], "2xi32")
+    body += op("n", "slice %s, %zero, %one {strides = array<i64: 1>}", ["2xi32", ONE, ONE], ONE) + steps
+    body += op("y0", "range %zero, %length, %one", [ONE] * 3, "?xi32")
+    body += op("y1", "range %two, %length, %two", [ONE] * 3, "?xi32") if length > 1 else ""
+    text = model(["?x3xf32"], ["?xi32"] * (1 + (length > 1)), body)
+    found = in_xla(tensmith, text, np.zeros((7, 3), np.float32))
+    assert [list(y) for y in found] == [list(range(length)), list(range(2, length, 2))][: len(found)]

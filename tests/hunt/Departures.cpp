@@ -14,6 +14,14 @@ bool isQuantizedSum(mlir::Operation* op) {
   return reduce && reduce.getKind() == hub::Reduce::Sum && hub::isQuantized(reduce);
 }
 
+bool isScatter(mlir::Operation* op) { return mlir::isa<hub::ScatterNdOp>(op); }
+
+bool movesWithinTensor(mlir::Operation* op) {
+  auto update = mlir::dyn_cast<hub::UpdateSliceOp>(op);
+  auto part = update ? update.getUpdate().getDefiningOp<hub::SliceOp>() : nullptr;
+  return part && part.getInput() == update.getInput();
+}
+
 bool changesWidthOfFreeShape(mlir::Operation* op) {
   auto cast = mlir::dyn_cast<hub::BitcastOp>(op);
   return cast && !hub::hasStaticShape(cast) && hub::rankOf(cast) != hub::rankOf(cast.getInput());
@@ -28,7 +36,8 @@ bool mixesFixedAndFree(mlir::Operation* op) {
 } // namespace
 
 std::string excuseFor(const Mishap& mishap) {
-  const auto& [subject, roundoff, warnings, inTflite, fault] = mishap;
+  const auto& [subject, roundoff, warnings, kind, fault] = mishap;
+  const bool inTflite = kind == "runtime tfl";
   const bool isWrong = fault.starts_with("wrong");
   for (const llvm::StringRef warning : warnings)
     if (isWrong && warning.contains("computes in")) return "a warning that " + warning.split(',').first.str();
@@ -40,6 +49,14 @@ std::string excuseFor(const Mishap& mishap) {
     return "XLA cannot carry shapes through a bitcast to another width";
   if (fault.contains("refining shapes") && subject.has(mixesFixedAndFree))
     return "XLA cannot carry shapes through a loop that mixes fixed and free ones";
+  if (fault.contains("refining shapes") && !passes::shapeDecidingInputs(subject.entry()).empty())
+    return "XLA takes no shape that depends on the values of an input";
+  if (isWrong && kind == "runtime stablehlo" && subject.has(movesWithinTensor))
+    return "XLA moves a part of a tensor in place, and reads what it has just written";
+  if (isWrong && roundoff.met.overflow && kind == "runtime stablehlo" && fault.contains("is nan"))
+    return "XLA regroups a product, which turns an infinity into NaN";
+  if (isWrong && roundoff.met.overflow && kind == "read back tfl" && subject.has(isScatter))
+    return "a segment's maximum or minimum starts from the largest float";
   if (!inTflite) return isWrong && roundoff.met.denormal ? "a denormal is read as zero" : "";
   if (roundoff.met.overflow && (isWrong || fault.contains("Division by 0")))
     return "a kernel does not keep an infinity, a NaN or an overflow";

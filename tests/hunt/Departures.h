@@ -19,8 +19,8 @@ struct Mishap {
   const Roundoff& roundoff;
   /// Those of the conversion.
   llvm::ArrayRef<std::string> warnings;
-  /// Whether TFLite's own kernels ran it.
-  bool inTflite;
+  /// That of the variant, such as "runtime tfl".
+  std::string kind;
   llvm::StringRef fault;
 };
 

@@ -156,8 +156,7 @@ std::string Trial::faultOf(const Variant& variant) {
 
 bool Trial::isExcused(const Variant& variant, llvm::StringRef fault) {
   if (!variant.exports() || !setting_.excuses) return false;
-  excuse_ =
-      excuseFor({subject_, oracle(Arithmetic::Foreign).roundoff(), warnings_, variant.kind() == "runtime tfl", fault});
+  excuse_ = excuseFor({subject_, oracle(Arithmetic::Foreign).roundoff(), warnings_, variant.kind(), fault});
   return !excuse_.empty();
 }
 

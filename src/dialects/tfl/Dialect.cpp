@@ -76,7 +76,9 @@ llvm::StringRef tensorName(mlir::Value tensor) {
 }
 
 std::string sourceName(mlir::Operation* op) {
-  if (auto code = op->getAttrOfType<mlir::StringAttr>(kCustomCodeAttribute)) return code.str();
+  if (auto code = op->getAttrOfType<mlir::StringAttr>(kCustomCodeAttribute);
+      code && op->getName().stripDialect() == "custom")
+    return code.str();
   if (auto unknown = mlir::dyn_cast<UnknownOp>(op)) return format("BUILTIN_{}", unknown.getCode());
   return op->getName().stripDialect().upper();
 }
@@ -114,6 +116,8 @@ void checkBuiltin(mlir::Operation* op) {
   if (!llvm::all_of(op->getResultTypes(), llvm::IsaPred<mlir::TensorType>)) fail("its outputs must be tensors");
   if (builtin->code == kCustomCode && !op->hasAttrOfType<mlir::StringAttr>(kCustomCodeAttribute))
     fail("it needs the string '{}'", kCustomCodeAttribute);
+  if (builtin->code != kCustomCode && op->hasAttr(kCustomCodeAttribute))
+    fail("only a custom op has '{}'", kCustomCodeAttribute);
   checkOptions(*builtin, op->getAttrDictionary());
 }
 

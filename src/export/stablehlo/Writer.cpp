@@ -56,8 +56,9 @@ Values writeControl(Writer& writer, Operation* op) {
 } // namespace
 
 Writer::Writer(mlir::func::FuncOp source, llvm::StringRef dialect)
-    : hub(source), spelling(source.getContext(), dialect), source_(source), dialect_(dialect),
-      ir_(source.getContext()) {}
+    : hub(source), spelling(source.getContext(), dialect),
+      hasFreeInputs(!llvm::all_of(source.getArguments(), [](mlir::Value input) { return hub::hasStaticShape(input); })),
+      source_(source), dialect_(dialect), ir_(source.getContext()) {}
 
 mlir::OwningOpRef<mlir::func::FuncOp> Writer::write() {
   llvm::for_each(source_.getArguments(), checkType);
@@ -86,7 +87,7 @@ void Writer::writeOp(Operation* op) {
     llvm::for_each(op->getResults(), checkType);
     Values results;
     if (const Value wide = withWideSums(hub, op)) results = {(*this)[wide]};
-    for (const auto family : {writeMap, writeLayout, writeLayer, writeControl})
+    for (const auto family : {writeSizeArithmetic, writeMap, writeLayout, writeLayer, writeControl})
       if (results.empty()) results = family(*this, op);
     if (results.empty()) fail("StableHLO has no op for {}", op->getName().getStringRef());
     for (auto [source, result] : llvm::zip(op->getResults(), results))

@@ -47,6 +47,7 @@ public:
   /// Builds hub ops before the one that is being written.
   import::Builder hub;
   const hlo::Spelling spelling;
+  const bool hasFreeInputs;
 
 private:
   void writeOp(mlir::Operation* op);
@@ -63,6 +64,7 @@ private:
 
 /// Each gives what stands for the op's results, or nothing if the op is not of its family. All throw for a form that
 /// StableHLO lacks.
+Values writeSizeArithmetic(Writer& writer, mlir::Operation* op);
 Values writeMap(Writer& writer, mlir::Operation* op);
 Values writeLayout(Writer& writer, mlir::Operation* op);
 Values writeLayer(Writer& writer, mlir::Operation* op);

@@ -112,14 +112,6 @@ std::vector<Sizes> alignedDimensions(Lowering& lowering, hub::MapOp op) {
   return all;
 }
 
-/// LiteRT lets arithmetic overwrite the result of a RESHAPE, even where that shares the memory of a tensor in use.
-bool wouldBeOverwritten(hub::MapOp op, Value input) {
-  if (!llvm::is_contained({Fn::Add, Fn::Sub, Fn::Mul, Fn::Div}, op.getFn()) || hub::shapeOf(input) != hub::shapeOf(op))
-    return false;
-  while (input.hasOneUse() && input.getDefiningOp<hub::ReshapeOp>()) input = input.getDefiningOp()->getOperand(0);
-  return !input.hasOneUse() && input.getDefiningOp() != nullptr && !hub::isConstant(input);
-}
-
 /// Neighbouring axes along which the same operands repeat become one. If too many are left, all operands are
 /// broadcast in full.
 Value atLowerRank(Lowering& lowering, hub::MapOp op, const Kernel& kernel, int64_t limit) {
@@ -140,7 +132,7 @@ Value atLowerRank(Lowering& lowering, hub::MapOp op, const Kernel& kernel, int64
            });
   });
   Values inputs(op.getInputs());
-  if (runs.count() <= limit && llvm::none_of(inputs, [&](Value input) { return wouldBeOverwritten(op, input); })) {
+  if (runs.count() <= limit) {
     for (auto [input, sizes] : llvm::zip(inputs, dimensions)) input = runs.merge(lowering, input, sizes);
     return runs.split(lowering, passes::withOperands(lowering, op, inputs), whole);
   }

@@ -101,6 +101,7 @@ void toTflite(mlir::ModuleOp module, const TfliteOptions& options, bool namesTen
     warnings.push_back(
         format("input '{}' may have any rank, which TFLite writes as a scalar; --shape fixes it", unranked));
   lite::formSubgraphs(lowering, module);
+  lite::guardSharedBuffers(lowering, module);
   lite::describeTensors(module, namesTensorsLast);
   setVersions(module, options.runtime);
 }

@@ -10,11 +10,6 @@ using mlir::Operation;
 
 constexpr llvm::StringLiteral kActivationOption = "fused_activation_function";
 
-bool is(Operation* op, std::initializer_list<llvm::StringRef> names) {
-  return op != nullptr && mlir::isa<tfl::TflDialect>(op->getDialect()) &&
-         llvm::is_contained(names, tfl::sourceName(op));
-}
-
 /// `op` goes, and the one op that feeds it takes over its name.
 void absorb(Operation* op) {
   Operation* producer = op->getOperand(0).getDefiningOp();
@@ -26,9 +21,9 @@ void absorb(Operation* op) {
 void fuseActivation(const Lowering& lowering, Operation* op) {
   const Value input = op->getOperand(0);
   Operation* producer = input.getDefiningOp();
-  const bool takesOne = is(producer, {"ADD", "SUB", "MUL", "DIV", "CONV_2D", "DEPTHWISE_CONV_2D", "CONV_3D",
-                                      "FULLY_CONNECTED", "AVERAGE_POOL_2D", "MAX_POOL_2D"}) ||
-                        (is(producer, {"TRANSPOSE_CONV"}) && lowering.runtime.has("TRANSPOSE_CONV", 4));
+  const bool takesOne = isBuiltin(producer, {"ADD", "SUB", "MUL", "DIV", "CONV_2D", "DEPTHWISE_CONV_2D", "CONV_3D",
+                                             "FULLY_CONNECTED", "AVERAGE_POOL_2D", "MAX_POOL_2D"}) ||
+                        (isBuiltin(producer, {"TRANSPOSE_CONV"}) && lowering.runtime.has("TRANSPOSE_CONV", 4));
   if (!takesOne || !input.hasOneUse() || input.getType() != op->getResult(0).getType() ||
       producer->getAttrOfType<mlir::StringAttr>(kActivationOption) != "NONE")
     return;
@@ -40,15 +35,15 @@ void fuseActivation(const Lowering& lowering, Operation* op) {
 bool keepsShape(Operation* reshape) {
   const Value input = reshape->getOperand(0), result = reshape->getResult(0);
   Operation* sizes = reshape->getOperands().back().getDefiningOp();
-  if (is(sizes, {"SHAPE"}) && sizes->getOperand(0) == input) return true;
+  if (isBuiltin(sizes, {"SHAPE"}) && sizes->getOperand(0) == input) return true;
   return hub::hasRank(input) && hub::hasRank(result) && hub::shapeOf(input) == hub::shapeOf(result) &&
          llvm::count(hub::shapeOf(input), kFree) < 2;
 }
 
 /// Whether the op computes on stored integers, and its result has the scale that it should.
 bool ignoresScales(Operation* op) {
-  if (is(op, {"CAST", "ARG_MAX", "ARG_MIN", "SHAPE"})) return true;
-  return is(op, {"MAXIMUM", "MINIMUM", "REDUCE_MAX", "REDUCE_MIN", "SELECT_V2", "TOPK_V2", "GATHER"}) &&
+  if (isBuiltin(op, {"CAST", "ARG_MAX", "ARG_MIN", "SHAPE"})) return true;
+  return isBuiltin(op, {"MAXIMUM", "MINIMUM", "REDUCE_MAX", "REDUCE_MIN", "SELECT_V2", "TOPK_V2", "GATHER"}) &&
          hub::isQuantized(op->getResult(0));
 }
 
@@ -57,7 +52,8 @@ void quantizeEarly(Operation* reshape) {
   Value input = reshape->getOperand(0);
   const Value result = reshape->getResult(0);
   if (!keepsShape(reshape) || hub::isQuantized(input) || !hub::isQuantized(result) || !input.hasOneUse() ||
-      !is(input.getDefiningOp(), {"CAST", "MAXIMUM", "MINIMUM", "REDUCE_MAX", "REDUCE_MIN", "SELECT_V2", "TOPK_V2"}))
+      !isBuiltin(input.getDefiningOp(),
+                 {"CAST", "MAXIMUM", "MINIMUM", "REDUCE_MAX", "REDUCE_MIN", "SELECT_V2", "TOPK_V2"}))
     return;
   input.setType(result.getType());
   absorb(reshape);
@@ -72,27 +68,27 @@ void keepLeadingAxes(Operation* reshape) {
   for (Value value = reshape->getOperand(0);; value = chain.back()->getOperand(0)) {
     if (!hub::hasRank(value)) return;
     if (!chain.empty() && hub::rankOf(value) > 2 && hub::shapeOf(value).drop_back() == leading) break;
-    const bool isRowwise = is(value.getDefiningOp(), {"FULLY_CONNECTED", "GELU", "RELU", "RELU6", "TANH", "LOGISTIC",
-                                                      "HARD_SWISH", "ELU", "LEAKY_RELU"});
+    const bool isRowwise = isBuiltin(value.getDefiningOp(), {"FULLY_CONNECTED", "GELU", "RELU", "RELU6", "TANH",
+                                                             "LOGISTIC", "HARD_SWISH", "ELU", "LEAKY_RELU"});
     if (!isRowwise || !value.hasOneUse() || hub::rankOf(value) != 2) return;
     chain.push_back(value.getDefiningOp());
   }
   const auto widthOf = [](Value value) { return hub::shapeOf(value).back(); };
   if (widthOf(reshape->getOperand(0)) != widthOf(result) || llvm::any_of(chain, [&](Operation* op) {
-        return is(op, {"FULLY_CONNECTED"}) && widthOf(op->getOperand(0)) != widthOf(op->getOperand(1));
+        return isBuiltin(op, {"FULLY_CONNECTED"}) && widthOf(op->getOperand(0)) != widthOf(op->getOperand(1));
       }))
     return;
   for (Operation* op : chain) {
     Shape shape(leading);
     shape.push_back(widthOf(op->getResult(0)));
     op->getResult(0).setType(mlir::cast<mlir::TensorType>(op->getResult(0).getType()).clone(shape));
-    if (is(op, {"FULLY_CONNECTED"})) op->setAttr("keep_num_dims", mlir::BoolAttr::get(op->getContext(), true));
+    if (isBuiltin(op, {"FULLY_CONNECTED"})) op->setAttr("keep_num_dims", mlir::BoolAttr::get(op->getContext(), true));
   }
 }
 
 void simplifyReshape(Operation* reshape) {
   Value result = reshape->getResult(0);
-  if (Operation* inner = reshape->getOperand(0).getDefiningOp(); is(inner, {"RESHAPE"}))
+  if (Operation* inner = reshape->getOperand(0).getDefiningOp(); isBuiltin(inner, {"RESHAPE"}))
     reshape->setOperand(0, inner->getOperand(0));
   const Value input = reshape->getOperand(0);
   if (!keepsShape(reshape)) return;
@@ -104,23 +100,28 @@ void simplifyReshape(Operation* reshape) {
 /// Layers of one spatial axis follow each other with these two between them.
 void cancelSqueeze(Operation* expand) {
   Operation* squeeze = expand->getOperand(0).getDefiningOp();
-  if (is(squeeze, {"SQUEEZE"}) && squeeze->getOperand(0).getType() == expand->getResult(0).getType())
+  if (isBuiltin(squeeze, {"SQUEEZE"}) && squeeze->getOperand(0).getType() == expand->getResult(0).getType())
     expand->getResult(0).replaceAllUsesWith(squeeze->getOperand(0));
 }
 
 } // namespace
 
+bool isBuiltin(Operation* op, std::initializer_list<llvm::StringRef> names) {
+  return op != nullptr && mlir::isa<tfl::TflDialect>(op->getDialect()) &&
+         llvm::is_contained(names, tfl::sourceName(op));
+}
+
 void fuseBuiltins(const Lowering& lowering, mlir::ModuleOp module) {
   for (Operation* op : passes::opsIn(module))
-    if (is(op, {"RESHAPE"})) quantizeEarly(op);
+    if (isBuiltin(op, {"RESHAPE"})) quantizeEarly(op);
   for (Operation* op : passes::opsIn(module))
-    if (is(op, {"RESHAPE"}) && lowering.runtime.has("FULLY_CONNECTED", 5)) keepLeadingAxes(op);
+    if (isBuiltin(op, {"RESHAPE"}) && lowering.runtime.has("FULLY_CONNECTED", 5)) keepLeadingAxes(op);
   for (Operation* op : passes::opsIn(module)) {
-    if (is(op, {"RESHAPE"}))
+    if (isBuiltin(op, {"RESHAPE"}))
       simplifyReshape(op);
-    else if (is(op, {"EXPAND_DIMS"}))
+    else if (isBuiltin(op, {"EXPAND_DIMS"}))
       cancelSqueeze(op);
-    else if (is(op, {"RELU", "RELU6", "RELU_N1_TO_1"}))
+    else if (isBuiltin(op, {"RELU", "RELU6", "RELU_N1_TO_1"}))
       fuseActivation(lowering, op);
   }
 }

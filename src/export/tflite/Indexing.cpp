@@ -49,6 +49,7 @@ Value updateByMask(Lowering& lowering, hub::UpdateSliceOp op) {
 
 Value lowerUpdateSlice(Lowering& lowering, hub::UpdateSliceOp op) {
   if (hub::hasStaticShape(op) && op.getUpdate().getType() == op.getType()) return op.getUpdate();
+  if (hub::hasRank(op.getUpdate()) && llvm::is_contained(hub::shapeOf(op.getUpdate()), 0)) return op.getInput();
   if (!lowering.runtime.has("DYNAMIC_UPDATE_SLICE") || !holds(op, kNumbers | kBool | kI8 | kQ8))
     return updateByMask(lowering, op);
   return lowering.builtin("DYNAMIC_UPDATE_SLICE", {op.getInput(), op.getUpdate(), lowering.narrowed(op.getStart())},

@@ -19,8 +19,14 @@ void joinSlices(Lowering& lowering, mlir::ModuleOp module);
 
 //===--- On builtins, which hub constants, loops and branches still surround ---===//
 
+/// False for null.
+bool isBuiltin(mlir::Operation* op, std::initializer_list<llvm::StringRef> names);
+
 /// Fuses activations, and removes reshapes that only feed others or only change a quantised type.
 void fuseBuiltins(const Lowering& lowering, mlir::ModuleOp module);
+
+/// Copies each operand that LiteRT would write over while its memory is still needed.
+void guardSharedBuffers(Lowering& lowering, mlir::ModuleOp module);
 
 /// Each region becomes a function, and all functions get the outputs and the first op that a subgraph needs.
 void formSubgraphs(Lowering& lowering, mlir::ModuleOp module);

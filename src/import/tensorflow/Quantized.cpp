@@ -15,7 +15,10 @@ using hub::Reduce;
 using mlir::Value;
 
 double leastOf(DType type) { return static_cast<double>(minimumOf(type)); }
-double mostOf(DType type) { return static_cast<double>(maximumOf(type)); }
+double mostOf(DType type) {
+  if (!isInteger(type)) fail("a quantised tensor must hold integers, not {}", nameOf(type));
+  return static_cast<double>(maximumOf(type));
+}
 double stepsOf(DType type) { return mostOf(type) - leastOf(type); }
 
 Expression rounded(const Expression& x) { return x.map(Fn::RoundAway); }

@@ -100,11 +100,11 @@ Nested Structure::nestedIn(Operation* op) const {
   if (kind == "WhileRegion" || kind == "IfRegion" || kind == "CaseRegion")
     for (mlir::Region& region : op->getRegions()) nested.bodies.push_back(&region);
 
-  for (mlir::Region* body : nested.bodies) {
+  for (const auto [position, body] : llvm::enumerate(nested.bodies)) {
     if (!body->hasOneBlock()) fail("what it runs must have a body of one block");
     if (body->getNumArguments() != nested.arguments.size())
       fail("what it runs takes {} inputs, but is given {}", body->getNumArguments(), nested.arguments.size());
-    const bool isCondition = nested.isLoop && body == nested.bodies.front();
+    const bool isCondition = nested.isLoop && position == 0;
     if (isCondition ? yieldedBy(*body).empty() : yieldedBy(*body).size() != op->getNumResults())
       fail("what it runs gives {} outputs, but must give {}", yieldedBy(*body).size(),
            isCondition ? 1 : op->getNumResults());

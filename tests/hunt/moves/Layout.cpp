@@ -112,14 +112,27 @@ Value bitcast(Graph& graph) {
 Value view(Graph& graph) { return graph.fitted(graph.any(), graph.anyShape(graph.between(0, 4))); }
 
 /// The sizes of a value as numbers, and a range up to one of them.
+/// A scalar of at most a few thousand, by the arithmetic that models do on a shape.
+Value lengthFrom(Graph& graph, Value sizes) {
+  const int64_t axis = graph.below(countOf(sizes));
+  const auto number = [&](int64_t most) { return graph.integer(graph.between(1, most), dtypeOf(sizes)); };
+  Value length = graph.chance(0.7)
+                     ? graph.reshape(graph.sliceAxis(sizes, 0, axis, axis + 1), {})
+                     : graph.reduce(graph.oneOf({Reduce::Sum, Reduce::Product, Reduce::Max}), sizes, 0, false);
+  while (graph.chance(0.5)) {
+    const Fn fn = graph.oneOf({Fn::Add, Fn::Sub, Fn::FloorDiv, Fn::FloorMod, Fn::Div, Fn::Maximum});
+    length = graph.map(fn, {length, number(4)});
+    if (fn == Fn::Sub) length = graph.map(Fn::Abs, length);
+  }
+  return graph.map(Fn::Minimum, {length, number(3000)});
+}
+
 Value measure(Graph& graph) {
   const DType type = indexType(graph);
   const Value x = graph.ofRank(1);
   const Value sizes = graph.make<hub::ShapeOfOp>(graph.type(type), x);
   if (graph.chance(0.5)) return sizes;
-  const int64_t axis = graph.below(rankOf(x));
-  const Value range = graph.make<hub::RangeOp>(graph.type(type), graph.integer(0, type),
-                                               graph.reshape(graph.sliceAxis(sizes, 0, axis, axis + 1), {}),
+  const Value range = graph.make<hub::RangeOp>(graph.type(type), graph.integer(0, type), lengthFrom(graph, sizes),
                                                graph.integer(graph.between(1, 2), type));
   // Only inference finds this length.
   if (graph.depth == 0) graph.ragged.push_back(range);
