@@ -41,6 +41,11 @@ void checkElements(mlir::DenseIntOrFPElementsAttr elements) {
     fail("the elements of a constant do not fit its type, {}", mlir::Type(elements.getType()));
 }
 
+void checkResource(mlir::DenseResourceElementsAttr elements) {
+  if (!elements.getType().hasStaticShape())
+    fail("a constant must have a fixed shape, but has the type {}", mlir::Type(elements.getType()));
+}
+
 void checkPlace(Operation* op) {
   for (mlir::Region& region : op->getRegions())
     if (!region.empty() && !region.hasOneBlock())
@@ -63,6 +68,7 @@ mlir::LogicalResult verifyForms(mlir::ModuleOp module) {
   walker.addWalk([&](mlir::Type type) { noting(checkType, type); });
   walker.addWalk([&](mlir::TypedAttr attribute) { walker.walk(attribute.getType()); });
   walker.addWalk([&](mlir::DenseIntOrFPElementsAttr elements) { noting(checkElements, elements); });
+  walker.addWalk([&](mlir::DenseResourceElementsAttr elements) { noting(checkResource, elements); });
   const auto visit = [&](Operation* op) {
     noting(checkPlace, op);
     walker.walk(op->getAttrDictionary());

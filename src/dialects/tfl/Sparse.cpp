@@ -93,6 +93,8 @@ void expand(llvm::ArrayRef<Level> levels, int64_t node, int64_t offset, const Te
 Tensor densify(SparseConstantOp op) {
   const Tensor values = hub::toTensor(op.getValues());
   if (values.type() == DType::String) fail("strings cannot be sparse");
+  if (values.type() != hub::dtypeOf(op.getResult()))
+    fail("a sparse tensor of {} has values of {}", nameOf(hub::dtypeOf(op.getResult())), nameOf(values.type()));
   Tensor dense(values.type(), hub::shapeOf(op));
   const llvm::SmallVector<Level> levels = resolveLevels(op, dense.shape());
   const int64_t leaves = countLeaves(levels);
