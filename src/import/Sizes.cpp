@@ -176,6 +176,7 @@ Value sliceBetween(hub::Builder& builder, Value input, llvm::ArrayRef<Size> begi
 Value sliceAlong(hub::Builder& builder, Value input, int64_t axis, const Size& begin, const Size& end) {
   Sizes begins(hub::rankOf(input), 0);
   Sizes ends(hub::rankOf(input), kPastEnd);
+  if (axis < 0 || axis >= std::ssize(begins)) fail("a tensor of rank {} has no axis {}", begins.size(), axis);
   begins[axis] = begin;
   ends[axis] = end;
   return sliceBetween(builder, input, begins, ends);

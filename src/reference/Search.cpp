@@ -72,14 +72,13 @@ std::vector<int64_t> largest(llvm::ArrayRef<int64_t> keys, size_t k) {
 Tensor where(hub::WhereOp op, const Evaluation& evaluation) {
   const Tensor input = evaluation[op.getInput()];
   const Shape strides = denseStrides(input.shape());
-  std::vector<int64_t> coordinates;
-  int64_t count = 0;
-  for (int64_t index = 0; index < input.count(); ++index) {
-    if (input.realAt(index) == 0) continue;
-    ++count;
-    for (const auto [stride, size] : llvm::zip(strides, input.shape())) coordinates.push_back(index / stride % size);
-  }
-  return Tensor::ofIntegers(evaluation.resultType(), {count, input.rank()}, coordinates);
+  const auto isSet = [&](int64_t index) { return input.realAt(index) != 0; };
+  const Tensor coordinates(DType::I64, {llvm::count_if(llvm::seq(input.count()), isSet), input.rank()});
+  int64_t* next = coordinates.values<int64_t>().data();
+  for (const int64_t index : llvm::seq(input.count()))
+    if (isSet(index))
+      for (const auto [stride, size] : llvm::zip(strides, input.shape())) *next++ = index / stride % size;
+  return convert(coordinates, evaluation.resultType());
 }
 
 Tensors unique(hub::UniqueOp op, const Evaluation& evaluation) {

@@ -236,11 +236,12 @@ def test_litert_does_not_overwrite_a_sum_through_its_reshape(tensmith, element):
     assert np.array_equal(sums, 2 * x)
 
 
-def test_an_empty_update_changes_nothing_in_a_type_without_a_kernel(tensmith):
-    body = op("y0", "update_slice %x0, %x1, %x2", ["2xi16", "0xi16", "1xi32"], "2xi16")
-    x = np.int16([3, 4])
-    text = model(["2xi16", "0xi16", "1xi32"], ["2xi16"], body)
-    assert np.array_equal(in_litert(tensmith, text, x, x[:0], np.int32([1]))[0], x)
+@pytest.mark.parametrize(("declared", "update"), [("0", []), ("?", []), ("?", [7, 8])])
+def test_an_update_may_be_empty_in_a_type_without_a_kernel(tensmith, declared, update):
+    types = ["3xi16", f"{declared}xi16", "1xi32"]
+    text = model(types, ["3xi16"], op("y0", "update_slice %x0, %x1, %x2", types, "3xi16"))
+    found = in_litert(tensmith, text, np.int16([3, 4, 5]), np.int16(update), np.int32([1]))[0]
+    assert list(found) == [3, *(update or [4, 5])]
 
 
 ONE = "1xi32"
@@ -275,3 +276,8 @@ def test_xla_can_follow_the_arithmetic_of_free_sizes(tensmith, formula):
     text = model(["?x3xf32"], ["?xi32"] * (1 + (length > 1)), body)
     found = in_xla(tensmith, text, np.zeros((7, 3), np.float32))
     assert [list(y) for y in found] == [list(range(length)), list(range(2, length, 2))][: len(found)]
+
+
+def test_tensorflow_floors_a_quotient_of_halves_before_it_is_rounded(tensmith):
+    text = model(["1xf16"] * 2, ["1xf16"], op("y0", "map FloorDiv %x0, %x1", ["1xf16"] * 2, "1xf16"))
+    assert in_tensorflow(tensmith, text, np.float16([5.004]), np.float16([1.001]))[0] == 4

@@ -148,6 +148,11 @@ def binary_at_the_edges(rng, op, dtype):
     return call(op, x=fed(x, dtype), y=fed(y, dtype), relative=True)
 
 
+def nearly_whole_quotient(rng, dtype):
+    x, y = np.meshgrid(np.arange(5, 5.25, 2**-8), np.arange(1, 1.05, 2**-10))
+    return call("FloorDiv", x=fed(x, dtype), y=fed(y, dtype), tolerance=0)
+
+
 def next_after(rng, dtype):
     x, y = np.meshgrid(SPECIAL[2:], SPECIAL)
     return call("NextAfter", x1=fed(x, dtype), x2=fed(y, dtype), tolerance=0)
@@ -181,6 +186,7 @@ def test_functions_of_two_numbers(tf_sweep):
         (binary, {"op": ARITHMETIC + DIVISIONS + COMPARISONS + BITWISE, "dtype": EVERY_TYPE, "shapes": BROADCASTS}),
         (binary, {"op": DIVISIONS, "dtype": ["int32"], "shapes": BROADCASTS[1:2]}),
         (binary_at_the_edges, {"op": ARITHMETIC + DIVISIONS + COMPARISONS, "dtype": floats}),
+        (nearly_whole_quotient, {"dtype": ["float16", "bfloat16"]}),
         (next_after, {"dtype": floats}),
         (
             special_function,

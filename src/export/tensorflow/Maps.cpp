@@ -1,6 +1,7 @@
 // Writes hub.map: as the op of that meaning, in a type that has a kernel, or as a formula of other functions.
 #include "export/tensorflow/Writer.h"
 #include "passes/graph/Matching.h"
+#include "support/Elements.h"
 
 namespace tensmith::exporter::flow {
 namespace {
@@ -93,6 +94,8 @@ Value expand(Writer& writer, hub::MapOp op) {
     return select(equal((x - even).map(Abs), 0.5), x + x.map(Sign) * 0.5, even);
   }
   case Cbrt: return x.map(Sign) * Expression::map(Pow, {x.map(Abs), 1.0 / 3});
+  // The kernel would round the quotient to 16 bits first.
+  case FloorDiv: return isHalf(x.type()) ? writer.inType(op, DType::F32) : Value();
   case LeadingZeros: return leadingZeros(writer, x);
   case Neg: return isUnsigned(x.type()) ? Value(0 - x) : Value();
   case Square: return isInteger(x.type()) ? Value(x * x) : Value();

@@ -39,9 +39,18 @@ Value updateByMask(Lowering& lowering, hub::UpdateSliceOp op) {
     const Value first = within(lowering.words(start[axis]), whole[axis] - part[axis]);
     const Value offsets = lowering.map(Fn::Sub, {import::iota(lowering, whole[axis], DType::I32), first});
     const Value nearest = within(offsets, part[axis] - 1);
-    if (part[axis].number() != 1) update = import::gather(lowering, update, nearest, axis);
-    const Value inside =
-        import::insertAxes(lowering, lowering.map(Fn::Equal, {offsets, nearest}), 1, std::ssize(whole) - axis - 1);
+    Value inside = lowering.map(Fn::Equal, {offsets, nearest});
+    if (part[axis].known()) {
+      if (part[axis].number() != 1) update = import::gather(lowering, update, nearest, axis);
+    } else {
+      // It may turn out to be empty, and the nearest position then is -1.
+      Shape amounts(2 * whole.size(), 0);
+      amounts[2 * axis] = 1;
+      update = import::gather(lowering, lowering.pad(update, amounts, {}),
+                              lowering.map(Fn::Add, {nearest, lowering.integer(1)}), axis);
+      inside = lowering.map(Fn::And, {inside, lowering.map(Fn::GreaterEqual, {nearest, lowering.integer(0)})});
+    }
+    inside = import::insertAxes(lowering, inside, 1, std::ssize(whole) - axis - 1);
     mask = mask ? lowering.map(Fn::And, {mask, inside}) : inside;
   }
   return mask ? lowering.map(Fn::Select, {mask, update, op.getInput()}) : update;

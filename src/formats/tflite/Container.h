@@ -6,6 +6,7 @@
 #include "support/MappedFile.h"
 
 #include <llvm/ADT/SmallVector.h>
+#include <llvm/Support/Endian.h>
 
 namespace tensmith::tflite {
 
@@ -43,7 +44,13 @@ inline llvm::StringRef textOf(const flatbuffers::String* text) {
 template <class Out, class T>
 llvm::SmallVector<Out> listOf(const flatbuffers::Vector<T>* vector) {
   llvm::SmallVector<Out> values;
-  for (size_t i = 0; i < lengthOf(vector); ++i) values.push_back(vector->Get(i));
+  for (size_t i = 0; i < lengthOf(vector); ++i) {
+    // The verifier sees only to the alignment of a vector's length.
+    if constexpr (std::is_same_v<T, int64_t>)
+      values.push_back(static_cast<int64_t>(llvm::support::endian::read64le(vector->Data() + i * sizeof(T))));
+    else
+      values.push_back(vector->Get(i));
+  }
   return values;
 }
 

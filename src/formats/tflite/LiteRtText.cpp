@@ -127,7 +127,11 @@ private:
   Operation* translate(Operation* op) {
     const StringRef name = op->getName().getStringRef();
     const mlir::Location location = op->getLoc();
-    if (name == "tfl.no_value") return tfl::AbsentOp::create(ir_, location, ir_.getNoneType());
+    if (name == "tfl.no_value") {
+      if (op->getNumResults() != 1 || op->getResult(0).getType() != ir_.getNoneType())
+        fail("it must have one result, of the type none");
+      return tfl::AbsentOp::create(ir_, location, ir_.getNoneType());
+    }
     const bool isConstant =
         llvm::is_contained({"tfl.pseudo_const", "tfl.pseudo_qconst", "arith.constant", "tf.Const"}, name);
     if (isConstant || name.starts_with("tfl.pseudo_sparse")) return constant(op, isConstant);

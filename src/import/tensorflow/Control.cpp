@@ -6,6 +6,7 @@
 #include "import/tensorflow/Importer.h"
 #include "import/tensorflow/Lists.h"
 
+#include "support/TensorLimits.h"
 #include <llvm/ADT/ScopeExit.h>
 
 namespace tensmith::import::flow {
@@ -294,6 +295,7 @@ Bindings importConstant(Site site) {
   Node& node = site.node;
   const auto elements = mlir::dyn_cast_if_present<mlir::ElementsAttr>(node.source()->getAttr("value"));
   if (!elements) unsupported("it holds {}", tf::typeName(node.source()->getResult(0).getType()));
+  checkTensorLimits(tf::dtypeOf(elements.getElementType()), elements.getShapedType().getShape());
   if (elements.getElementType() != node.element()) return {Binding::of(node.constant(tf::toTensor(elements)))};
   return {Binding::of(hub::ConstantOp::create(node.ir, node.location, elements.getType(), elements))};
 }

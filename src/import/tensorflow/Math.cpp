@@ -1,6 +1,7 @@
 // Functions of single elements, with broadcasting.
 #include "import/Common.h"
 #include "import/tensorflow/Table.h"
+#include "support/Elements.h"
 
 #include <mlir/Dialect/Traits.h>
 
@@ -31,6 +32,12 @@ void importBessel(Node& node) {
 }
 
 Expression magnitudeOf(Node& node) { return Expression(node, node.input()).map(Fn::Abs); }
+
+/// The kernel rounds the quotient of 16-bit floats before it floors it.
+void importFloorDiv(Node& node) {
+  if (!isHalf(hub::dtypeOf(node.input()))) return elementwise<Fn::FloorDiv>(node);
+  node.setResult(node.map(Fn::Floor, node.map(Fn::Div, node.inputs())));
+}
 
 void importIsNan(Node& node) { node.setResult(node.map(Fn::NotEqual, {node.input(), node.input()})); }
 void importIsInf(Node& node) { node.setResult(equal(magnitudeOf(node), HUGE_VAL)); }
@@ -176,7 +183,7 @@ constexpr OpRow kRows[] = {
     {"Exp", elementwise<Fn::Exp>},
     {"Expm1", elementwise<Fn::Expm1>},
     {"Floor", elementwise<Fn::Floor>},
-    {"FloorDiv", elementwise<Fn::FloorDiv>},
+    {"FloorDiv", importFloorDiv},
     {"FloorMod", elementwise<Fn::FloorMod>},
     {"Greater", elementwise<Fn::Greater>},
     {"GreaterEqual", elementwise<Fn::GreaterEqual>},

@@ -1,6 +1,8 @@
 // Routines on strings of bytes: numbers, joins, splits, n-grams, regular expressions and encodings.
 #include "reference/Elements.h"
 #include "reference/Routine.h"
+#include "support/Memory.h"
+#include "support/TensorLimits.h"
 
 #include <llvm/Support/Base64.h>
 #include <re2/re2.h>
@@ -256,7 +258,8 @@ Tensors decodeRaw(const Call& call) {
 
 Tensors fitStrings(const Call& call) {
   const int64_t length = call[1].integerAt(0);
-  elementCount({call[0].count(), length});
+  checkTensorLimits(DType::U8, {call[0].count(), length});
+  requireMemory(call[0].count() * length, "padded strings");
   return mapStrings(call, [&](std::string text) {
     text.resize(length);
     return text;

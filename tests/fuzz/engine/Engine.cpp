@@ -6,6 +6,7 @@
 #include "fuzz/Exercise.h"
 #include "fuzz/Mutator.h"
 #include "fuzz/Targets.h"
+#include "support/Memory.h"
 
 #include <llvm/Support/ErrorHandling.h>
 #include <llvm/Support/xxhash.h>
@@ -145,6 +146,11 @@ std::string startingPoint(llvm::StringRef offered, Mutator& mutator) {
 } // namespace tensmith::fuzz
 
 using namespace tensmith::fuzz;
+
+// It takes the place of the product's own, as a tight cap on memory. Only what was not weighed can then grow large.
+void tensmith::requireMemory(int64_t bytes, llvm::StringRef purpose, int64_t /*givenBack*/) {
+  if (std::cmp_greater(bytes, kLargestAllocation / 8)) fail("out of memory for {} of {} bytes", purpose, bytes);
+}
 
 // ASan's own would end the program. They all take their memory from malloc, which it still watches.
 void* operator new(size_t bytes) {
