@@ -2,7 +2,6 @@
 
 import os
 import resource
-import subprocess
 
 import numpy as np
 import pytest
@@ -97,13 +96,7 @@ def test_opt_limits_nesting_too(tensmith):
 )
 def test_opt_checks_each_module_as_other_commands_do(tensmith, text, message):
     file = tensmith.write("bad.mlir", "module {}\n// -----\n" + text)
-    done = subprocess.run(
-        tensmith.command("opt", file, "--split-input-file", "--fold"),
-        capture_output=True,
-        text=True,
-        check=False,
-        cwd=tensmith.folder,
-    )
+    done = tensmith.finish(tensmith.command("opt", file, "--split-input-file", "--fold"))
     assert done.returncode == 1
     assert message in done.stderr
 

@@ -156,59 +156,55 @@ def test_many_variables_become_ports(confined):
     assert (confined.folder / "out.mlir").read_text().count("hub.carried_by") == count
 
 
-def test_a_loop_fills_a_list_without_copying_it(tensmith, engine):
+ONE, PLACE, ITEMS = "tensor<1xi32>", "tensor<1x1xi32>", "tensor<16000000xi32>"
+# Each sets entry %n of %list to twice that number. A power of integers keeps the second from being compiled whole.
+FILLINGS = {
+    "written": f"""
+        %twice = hub.map Add %n, %n : ({ONE}, {ONE}) -> {ONE}
+        %filled = hub.update_slice %list, %twice, %n : ({ITEMS}, {ONE}, {ONE}) -> {ITEMS}""",
+    "read, written and scattered": f"""
+        %before = hub.map Sub %n, %step : ({ONE}, {ONE}) -> {ONE}
+        %entry = hub.dynamic_slice %list, %before, %step : ({ITEMS}, {ONE}, {ONE}) -> {ONE}
+        %unit = hub.map Pow %n, %zero : ({ONE}, {ONE}) -> {ONE}
+        %raised = hub.map Add %entry, %unit : ({ONE}, {ONE}) -> {ONE}
+        %written = hub.update_slice %list, %raised, %n : ({ITEMS}, {ONE}, {ONE}) -> {ITEMS}
+        %column = hub.constant dense<1> : tensor<2xi32> -> tensor<2xi32>
+        %at = hub.reshape %n, %column : ({ONE}, tensor<2xi32>) -> {PLACE}
+        %filled = hub.scatter_nd by Sum %written, %at, %unit : ({ITEMS}, {PLACE}, {ONE}) -> {ITEMS}""",
+}
+
+
+@pytest.mark.parametrize("filling", FILLINGS)
+def test_a_loop_fills_a_list_without_copying_it(tensmith, engine, filling):
     """A copy in each turn would move 640 GB. The list that the loop starts with stays as it is."""
-    turns, one = 10_000, "tensor<1xi32>"
-    items = "tensor<16000000xi32>"
-    text = f"""func.func @main(%zero: {one}) -> ({items}, {items}) {{
-      %size = hub.constant dense<16000000> : {one} -> {one}
-      %step = hub.constant dense<1> : {one} -> {one}
-      %last = hub.constant dense<{turns}> : {one} -> {one}
-      %blank = hub.broadcast %zero, %size : ({one}, {one}) -> {items}
-      %w:2 = hub.while(%step, %blank) : ({one}, {items}) -> ({one}, {items}) {{
-      ^bb0(%n: {one}, %list: {items}):
-        %more = hub.map Less %n, %last : ({one}, {one}) -> tensor<1xi1>
+    turns = 10_000
+    text = f"""func.func @main(%zero: {ONE}) -> ({ITEMS}, {ITEMS}) {{
+      %size = hub.constant dense<16000000> : {ONE} -> {ONE}
+      %step = hub.constant dense<1> : {ONE} -> {ONE}
+      %last = hub.constant dense<{turns}> : {ONE} -> {ONE}
+      %blank = hub.broadcast %zero, %size : ({ONE}, {ONE}) -> {ITEMS}
+      %w:2 = hub.while(%step, %blank) : ({ONE}, {ITEMS}) -> ({ONE}, {ITEMS}) {{
+      ^bb0(%n: {ONE}, %list: {ITEMS}):
+        %more = hub.map Less %n, %last : ({ONE}, {ONE}) -> tensor<1xi1>
         hub.yield %more : tensor<1xi1>
       }}, {{
-      ^bb0(%n: {one}, %list: {items}):
-        %next = hub.map Add %n, %step : ({one}, {one}) -> {one}
-        %filled = hub.update_slice %list, %n, %n : ({items}, {one}, {one}) -> {items}
-        hub.yield %next, %filled : {one}, {items}
+      ^bb0(%n: {ONE}, %list: {ITEMS}):
+        %next = hub.map Add %n, %step : ({ONE}, {ONE}) -> {ONE}
+        {FILLINGS[filling]}
+        hub.yield %next, %filled : {ONE}, {ITEMS}
       }}
-      return %w#1, %blank : {items}, {items}
-    }}"""
-    filled, blank = tensmith.outputs(tensmith.write("model.mlir", text), engine, arg0=np.int32([0]))
-    assert np.array_equal(np.trim_zeros(filled[: 2 * turns], "b"), np.arange(turns))
-    assert not blank.any()
-
-
-def test_a_list_that_a_loop_reads_and_writes_is_not_copied(tensmith, engine):
-    """Each entry is the one before, plus two. The power of integers keeps the loop from being compiled whole."""
-    one, place, items, turns = "tensor<1xi32>", "tensor<1x1xi32>", "tensor<16000000xi32>", 5000
-    text = f"""func.func @main(%zero: {one}) -> ({items}, {items}) {{
-      %size = hub.constant dense<16000000> : {one} -> {one}
-      %step = hub.constant dense<1> : {one} -> {one}
-      %last = hub.constant dense<{turns}> : {one} -> {one}
-      %column = hub.constant dense<1> : tensor<2xi32> -> tensor<2xi32>
-      %blank = hub.broadcast %zero, %size : ({one}, {one}) -> {items}
-      %w:2 = hub.while(%step, %blank) : ({one}, {items}) -> ({one}, {items}) {{
-      ^bb0(%n: {one}, %list: {items}):
-        %more = hub.map Less %n, %last : ({one}, {one}) -> tensor<1xi1>
-        hub.yield %more : tensor<1xi1>
-      }}, {{
-      ^bb0(%n: {one}, %list: {items}):
-        %next = hub.map Add %n, %step : ({one}, {one}) -> {one}
-        %before = hub.map Sub %n, %step : ({one}, {one}) -> {one}
-        %entry = hub.dynamic_slice %list, %before, %step : ({items}, {one}, {one}) -> {one}
-        %unit = hub.map Pow %n, %zero : ({one}, {one}) -> {one}
-        %raised = hub.map Add %entry, %unit : ({one}, {one}) -> {one}
-        %written = hub.update_slice %list, %raised, %n : ({items}, {one}, {one}) -> {items}
-        %at = hub.reshape %n, %column : ({one}, tensor<2xi32>) -> {place}
-        %added = hub.scatter_nd by Sum %written, %at, %unit : ({items}, {place}, {one}) -> {items}
-        hub.yield %next, %added : {one}, {items}
-      }}
-      return %w#1, %blank : {items}, {items}
+      return %w#1, %blank : {ITEMS}, {ITEMS}
     }}"""
     filled, blank = tensmith.outputs(tensmith.write("model.mlir", text), engine, arg0=np.int32([0]))
     assert np.array_equal(np.trim_zeros(filled[: 2 * turns], "b"), 2 * np.arange(turns))
     assert not blank.any()
+
+
+def test_padded_strings_are_weighed_first(confined):
+    text = """func.func @main(%length: tensor<i32>) -> tensor<*xui8> {
+      %x = "tf.Const"() {value = dense<"a"> : tensor<2x!tf_type.string>} : () -> tensor<2x!tf_type.string>
+      %y = "tf.DecodePaddedRaw"(%x, %length) : (tensor<2x!tf_type.string>, tensor<i32>) -> tensor<*xui8>
+      return %y : tensor<*xui8>
+    }"""
+    message = confined.error("run", confined.write("model.mlir", text), arg0=np.int32(10**9))
+    assert "out of memory for padded strings of 2000000000 bytes" in message

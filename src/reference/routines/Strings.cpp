@@ -2,7 +2,6 @@
 #include "reference/Elements.h"
 #include "reference/Routine.h"
 #include "support/Memory.h"
-#include "support/TensorLimits.h"
 
 #include <llvm/Support/Base64.h>
 #include <re2/re2.h>
@@ -258,8 +257,7 @@ Tensors decodeRaw(const Call& call) {
 
 Tensors fitStrings(const Call& call) {
   const int64_t length = call[1].integerAt(0);
-  checkTensorLimits(DType::U8, {call[0].count(), length});
-  requireMemory(call[0].count() * length, "padded strings");
+  requireMemory(elementCount({call[0].count(), length}), "padded strings");
   return mapStrings(call, [&](std::string text) {
     text.resize(length);
     return text;
