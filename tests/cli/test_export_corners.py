@@ -281,3 +281,11 @@ def test_xla_can_follow_the_arithmetic_of_free_sizes(tensmith, formula):
 def test_tensorflow_floors_a_quotient_of_halves_before_it_is_rounded(tensmith):
     text = model(["1xf16"] * 2, ["1xf16"], op("y0", "map FloorDiv %x0, %x1", ["1xf16"] * 2, "1xf16"))
     assert in_tensorflow(tensmith, text, np.float16([5.004]), np.float16([1.001]))[0] == 4
+
+
+def test_the_gamma_functions_have_their_poles_in_litert(tensmith):
+    body = op("y0", "map Digamma %x0", ["3xf32"], "3xf32") + op("y1", "map Lgamma %x1", ["3xf32"], "3xf32")
+    text = model(["3xf32"] * 2, ["3xf32"] * 2, body)
+    digammas, logarithms = in_litert(tensmith, text, np.float32([-2, 0, 1]), np.float32([-np.inf, np.inf, 3]))
+    np.testing.assert_allclose(digammas, [np.nan, np.nan, -np.euler_gamma], rtol=1e-5)
+    np.testing.assert_allclose(logarithms, [np.inf, np.inf, np.log(2)], rtol=1e-5)

@@ -43,7 +43,7 @@ std::string excuseFor(const Mishap& mishap) {
     if (isWrong && warning.contains("computes in")) return "a warning that " + warning.split(',').first.str();
   if (isWrong && roundoff.met.openCase) return "a result that the format leaves open";
   const bool refusesEmpty = inTflite ? isWrong || fault.contains("failed to") || fault.contains("Invalid tensor size")
-                                     : fault.contains("must not be 0");
+                                     : fault.contains("must not be 0") || fault.contains("Negative dimension size");
   if (roundoff.met.emptyTensor && refusesEmpty) return "a kernel does not take an empty tensor";
   if (fault.contains("refining shapes") && subject.has(changesWidthOfFreeShape))
     return "XLA cannot carry shapes through a bitcast to another width";

@@ -66,7 +66,8 @@ Term digamma(const Term& x) {
   const Term square = inverse * inverse;
   Term direct = log(z) - (polynomial(square, {1.0 / 252, -1.0 / 120, 1.0 / 12}) * square + inverse * 0.5);
   for (int step = 0; step < kShift; ++step) direct = direct - 1 / (y + step);
-  return select(x < 0.5, direct - pi / ((x - x.map(Fn::RoundEven)) * pi).map(Fn::Tan), direct);
+  const Term fraction = x - x.map(Fn::RoundEven);
+  return select(x < 0.5, select(equal(fraction, 0), NAN, direct - pi / (fraction * pi).map(Fn::Tan)), direct);
 }
 
 /// Only for a constant exponent, which if it is whole must be small.
@@ -107,7 +108,7 @@ std::optional<Term> realFormula(Fn fn, const Term& x, const Term& y) {
   case Fn::Acosh: return log(x + sqrt(x - 1) * sqrt(x + 1));
   case Fn::Atanh: return log1p(x * 2 / (1 - x)) * 0.5;
   case Fn::Cbrt: return withSignOf(x, Term::map(Fn::Pow, {abs(x), 1.0 / 3}));
-  case Fn::Lgamma: return lgamma(x);
+  case Fn::Lgamma: return select(equal(abs(x), HUGE_VAL), HUGE_VAL, lgamma(x));
   case Fn::Digamma: return digamma(x);
   case Fn::Pow: return power(x, y);
   // Adding a whole half would round the float just below one half up.
