@@ -84,6 +84,9 @@ Tensor toTensor(mlir::ElementsAttr attribute) {
   if (!dense) fail("a constant must be dense or a dense resource");
   Tensor tensor(type, shape);
   if (tensor.count() == 0) return tensor;
+  // MLIR reads the digits of a constant as a string if it does not know the type's width.
+  if (mlir::isa<mlir::DenseStringElementsAttr>(dense) && type != DType::String)
+    fail("a constant of {} holds strings", dense.getElementType());
   if (type == DType::String) {
     llvm::copy(dense.getValues<llvm::StringRef>(), tensor.values<std::string>().begin());
   } else if (type == DType::Bool) {

@@ -250,7 +250,7 @@ Values Importer::importConstant(Operation* op, Builder& builder) {
   const ShapeRef shape = value.getShapedType().getShape();
   const DType type = hub::dtypeOf(op->getResult(0));
   elementCount(shape);
-  auto dense = mlir::dyn_cast<mlir::DenseElementsAttr>(value);
+  auto dense = mlir::dyn_cast<mlir::DenseIntOrFPElementsAttr>(value);
   if (dense && dense.isSplat() && !shape.empty()) {
     const Tensor element = hub::toTensor(dense.resizeSplat(dense.getType().clone(ShapeRef())));
     return {builder.broadcast(builder.constant(element.reinterpreted(type, {})), shape)};
