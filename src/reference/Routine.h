@@ -5,6 +5,7 @@
 #include "dialects/hub/Routines.h"
 #include "reference/Evaluator.h"
 #include "support/Error.h"
+#include "support/Memory.h"
 
 namespace tensmith::reference {
 
@@ -53,6 +54,12 @@ Definitions unicodeRoutines();
 template <class T>
 Tensor vectorOf(const std::vector<T>& values) {
   return Tensor::of<T>(std::ssize(values), values);
+}
+
+/// Throws unless there is memory for an array of this shape. It is for those whose size a number in the model decides.
+template <class T>
+void weigh(ShapeRef shape) {
+  requireMemory(elementCount(shape) * static_cast<int64_t>(sizeof(T)), "working memory");
 }
 
 /// `function` of each string of the first operand.

@@ -200,11 +200,20 @@ def test_a_loop_fills_a_list_without_copying_it(tensmith, engine, filling):
     assert not blank.any()
 
 
-def test_padded_strings_are_weighed_first(confined):
-    text = """func.func @main(%length: tensor<i32>) -> tensor<*xui8> {
-      %x = "tf.Const"() {value = dense<"a"> : tensor<2x!tf_type.string>} : () -> tensor<2x!tf_type.string>
-      %y = "tf.DecodePaddedRaw"(%x, %length) : (tensor<2x!tf_type.string>, tensor<i32>) -> tensor<*xui8>
-      return %y : tensor<*xui8>
-    }"""
-    message = confined.error("run", confined.write("model.mlir", text), arg0=np.int32(10**9))
-    assert "out of memory for padded strings of 2000000000 bytes" in message
+@pytest.mark.parametrize(
+    ("operands", "op", "result"),
+    [
+        ('"a" : tensor<64x!tf_type.string>; 16000000 : tensor<i32>', "DecodePaddedRaw", "tensor<*xui8>"),
+        ("1.0 : tensor<1x1x1x1xf32>; [1, 16000000] : tensor<2xi32>", "ResizeArea", "tensor<*xf32>"),
+    ],
+    ids=["padded strings", "taps"],
+)
+def test_working_memory_is_weighed_first(confined, operands, op, result):
+    values, types = zip(*(operand.split(" : ") for operand in operands.split("; ")), strict=True)
+    lines = [
+        f'%x{i} = "tf.Const"() {{value = dense<{value}> : {tensor}}} : () -> {tensor}'
+        for i, (value, tensor) in enumerate(zip(values, types, strict=True))
+    ]
+    lines += [f'%y = "tf.{op}"(%x0, %x1) : ({", ".join(types)}) -> {result}', f"return %y : {result}"]
+    text = "\n".join([f"func.func @main() -> {result} {{", *lines, "}"])
+    assert "out of memory for working memory" in confined.error("run", confined.write("model.mlir", text))

@@ -85,6 +85,7 @@ Tensors spectrogram(const Call& call) {
   const ShapeRef shape = call.resultShape();
   const int64_t stride = call.integer("stride");
   const bool squared = call.flag("magnitude_squared");
+  weigh<Complex>({4, shape[2]});
   std::vector<double> window(call.integer("window_size"));
   for (auto [index, weight] : llvm::enumerate(window))
     weight = 0.5 - 0.5 * std::cos(2 * std::numbers::pi * index / window.size());
@@ -153,6 +154,7 @@ Tensors mfcc(const Call& call) {
   const int64_t bins = call[0].shape()[2];
   const int64_t channels = call.integer("filterbank_channel_count");
   const int64_t coefficients = call.resultShape()[2];
+  weigh<double>({coefficients + 2, channels});
   const MelFilterbank filterbank(call, bins);
   std::vector<double> cosines;
   for (int64_t k = 0; k < coefficients; ++k)

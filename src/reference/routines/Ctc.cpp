@@ -140,8 +140,9 @@ Tensors beamLabels(const Call& call) {
   return decodeEach(call, [&](const Steps& steps) {
     BeamSearch search(call.integer("beam_width"));
     for (const llvm::ArrayRef<double> scores : steps) search.step(scores);
-    std::vector<Path> paths(call.resultShape()[0]);
-    for (auto [rank, path] : llvm::enumerate(paths)) path = search.path(rank, call.flag("merge_repeated"));
+    std::vector<Path> paths;
+    for (const int64_t rank : llvm::seq(call.resultShape()[0]))
+      paths.push_back(search.path(rank, call.flag("merge_repeated")));
     return paths;
   });
 }

@@ -111,6 +111,7 @@ private:
 Tensors cross(const Call& call) {
   const int64_t batch = elementCount(call[0].integerAt(0));
   if (call.operands().size() % 2 == 0) fail("each feature needs its rows and its values");
+  weigh<int64_t>({batch, std::ssize(call.operands())});
   std::vector<Feature> features;
   for (size_t index = 1; index < call.operands().size(); index += 2)
     features.emplace_back(call[index], call[index + 1], batch);

@@ -16,6 +16,7 @@ public:
   Taps(int64_t from, int64_t to) : last_(from - 1) {
     if (from == 0 || to == 0) fail("an axis of size {} cannot be resized to {}", from, to);
     if (to > kMaxSize) fail("a resized axis of {} is past the limit of {}", to, kMaxSize);
+    weigh<Row>(from + to);
   }
 
   void startRow() { rows_.emplace_back(); }
@@ -55,8 +56,10 @@ private:
     float weight;
   };
 
+  using Row = llvm::SmallVector<Tap, 4>;
+
   int64_t last_;
-  std::vector<llvm::SmallVector<Tap, 4>> rows_;
+  std::vector<Row> rows_;
 };
 
 int64_t floorOf(float x) { return static_cast<int64_t>(std::floor(x)); }
@@ -171,8 +174,10 @@ Tensors kernelTaps(const Call& call) {
 class Canvas {
 public:
   Canvas(const Tensor& images, float background)
-      : height(images.shape()[1]), width(images.shape()[2]), images_(convert(images, DType::F32)),
-        background_(images.shape()[3], background) {}
+      : height(images.shape()[1]), width(images.shape()[2]), images_(convert(images, DType::F32)) {
+    weigh<float>(images.shape()[3]);
+    background_.assign(images.shape()[3], background);
+  }
 
   /// Each writes the channels of a pixel, and returns their end.
   float* blank(float* target) const { return llvm::copy(background_, target); }

@@ -1,6 +1,8 @@
 // Where a factor's signs are a matter of choice, QR and the SVD of small real matrices choose as TensorFlow does.
 #include "reference/routines/Matrix.h"
 
+#include "reference/Routine.h"
+
 #include <numeric>
 
 namespace tensmith::reference {
@@ -180,8 +182,9 @@ private:
 } // namespace
 
 template <class T>
-Matrix<T>::Matrix(int64_t rows, int64_t columns, T diagonal)
-    : rows(rows), columns(columns), values(elementCount({rows, columns, sizeof(T)}) / sizeof(T)) {
+Matrix<T>::Matrix(int64_t rows, int64_t columns, T diagonal) : rows(rows), columns(columns) {
+  weigh<T>({rows, columns});
+  values.resize(rows * columns);
   for (int64_t i = 0; i < std::min(rows, columns); ++i) (*this)(i, i) = diagonal;
 }
 

@@ -45,6 +45,7 @@ Tensors fillEmptyRows(const Call& call) {
   if (rank == 0) fail("a sparse scalar has no rows");
   const Tensor isEmpty(DType::Bool, call[2].integerAt(0));
   const int64_t rows = isEmpty.count();
+  weigh<int64_t>({2, rows});
   std::vector<int64_t> sizes(rows);
   for (int64_t entry = 0; entry < count; ++entry) {
     const int64_t row = call[0].integerAt(entry * rank);
@@ -99,6 +100,7 @@ Tensors raggedRange(const Call& call) {
 
 Tensors rowIds(const Call& call) {
   const std::vector<int64_t> splits = checkedSplits(call[0], call[1].integerAt(0));
+  weigh<int64_t>(splits.back());
   std::vector<int64_t> rows;
   for (int64_t row = 0; row + 1 < std::ssize(splits); ++row) rows.resize(splits[row + 1], row);
   return {vectorOf(rows)};

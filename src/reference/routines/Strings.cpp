@@ -1,7 +1,6 @@
 // Routines on strings of bytes: numbers, joins, splits, n-grams, regular expressions and encodings.
 #include "reference/Elements.h"
 #include "reference/Routine.h"
-#include "support/Memory.h"
 
 #include <llvm/Support/Base64.h>
 #include <re2/re2.h>
@@ -257,7 +256,7 @@ Tensors decodeRaw(const Call& call) {
 
 Tensors fitStrings(const Call& call) {
   const int64_t length = call[1].integerAt(0);
-  requireMemory(elementCount({call[0].count(), length}), "padded strings");
+  weigh<char>({call[0].count(), length});
   return mapStrings(call, [&](std::string text) {
     text.resize(length);
     return text;
