@@ -31,11 +31,14 @@ Type numeric(MLIRContext* context) {
 
 template <class T, auto... Parameters>
 Type made(MLIRContext* context) {
+  // Text of other dialects asks for these names too.
+  context->getOrLoadDialect<TfTypeDialect>();
   return T::get(context, Parameters...);
 }
 
 template <class T>
 Type handle(MLIRContext* context) {
+  context->getOrLoadDialect<TfTypeDialect>();
   return T::get(context, llvm::ArrayRef<Type>());
 }
 
@@ -227,7 +230,7 @@ mlir::TensorType subtypeOf(Type type) {
 }
 
 Type typeFor(DType type, MLIRContext* context) {
-  return type == DType::String ? StringType::get(context) : hub::typeFor(type, context);
+  return type == DType::String ? made<StringType>(context) : hub::typeFor(type, context);
 }
 
 DType dtypeOf(Type type) {
