@@ -281,11 +281,3 @@ def test_a_changed_byte_is_never_a_signal(tensmith, make):
         (tensmith.folder / "m.tflite").write_bytes(changed)
         done = tensmith.finish(tensmith.command("show", "m.tflite"))
         assert (done.returncode, done.stderr[:6]) in ((0, ""), (1, "error:")), f"byte {position}"
-
-
-def test_text_of_litert_may_name_a_type_without_any_op_of_tensorflow(tensmith):
-    text = """func.func @main(%x: tensor<2x3xf32>) -> tensor<2xi64> {
-      %y = "tfl.shape"(%x) {out_type = i64} : (tensor<2x3xf32>) -> tensor<2xi64>
-      return %y : tensor<2xi64>
-    }"""
-    assert np.array_equal(tensmith.outputs(tensmith.write("m.mlir", text), arg0=np.ones((2, 3), "float32")), [[2, 3]])

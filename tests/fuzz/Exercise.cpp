@@ -164,6 +164,7 @@ mlir::MLIRContext& sharedContext() {
   return *context;
 }
 
+void renewContext() { context.reset(); }
 void abandonContext() { std::ignore = context.release(); }
 
 } // namespace tensmith::fuzz

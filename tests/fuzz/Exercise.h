@@ -14,5 +14,7 @@ void exercisePass(mlir::ModuleOp module, llvm::StringRef pass);
 mlir::MLIRContext& sharedContext();
 /// After a crash, which may have left it in any state.
 void abandonContext();
+/// The next input finds no dialect loaded that an earlier one needed.
+void renewContext();
 
 } // namespace tensmith::fuzz

@@ -2,6 +2,7 @@
 //
 // findings/TARGET.txt is a list of cases. Each is a line "=== TITLE", a line with a part of the expected error or with
 // "accepted", and the input. A TFLite model is written as JSON, and other bytes in hexadecimal after "hex:".
+#include "fuzz/Exercise.h"
 #include "fuzz/Mutator.h"
 #include "fuzz/Targets.h"
 #include "support/Error.h"
@@ -53,8 +54,10 @@ std::string outcomeOf(const Target& target, StringRef input) {
 class Findings : public testing::TestWithParam<Target> {};
 
 TEST_P(Findings, HaveTheirOutcome) {
-  for (const auto& [title, outcome, input] : casesOf(GetParam()))
+  for (const auto& [title, outcome, input] : casesOf(GetParam())) {
+    renewContext();
     EXPECT_THAT(outcomeOf(GetParam(), input), testing::HasSubstr(outcome)) << title;
+  }
 }
 
 /// The first case of each file is a sound input.
