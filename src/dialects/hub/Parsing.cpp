@@ -53,6 +53,17 @@ void checkPlace(Operation* op) {
   if (mlir::isa<FuncOp, mlir::ModuleOp>(op) && op->getParentOfType<FuncOp>()) fail("it cannot be inside a function");
 }
 
+/// MLIR checks this only after the ops themselves, whose shape rules look at what gives their operands.
+void checkOperands(Operation* op) {
+  for (mlir::OpOperand& use : op->getOpOperands()) {
+    Operation* user = use.get().getParentBlock()->findAncestorOpInBlock(*op);
+    Operation* producer = use.get().getDefiningOp();
+    const bool isOrdered = llvm::isa_and_present<hub::HubDialect>(op->getDialect());
+    if (user == nullptr || (isOrdered && producer != nullptr && !producer->isBeforeInBlock(user)))
+      fail("operand #{} does not dominate this use", use.getOperandNumber());
+  }
+}
+
 /// Emits a diagnostic for the first op that is at fault.
 mlir::LogicalResult verifyForms(mlir::ModuleOp module) {
   std::string fault;
@@ -71,6 +82,7 @@ mlir::LogicalResult verifyForms(mlir::ModuleOp module) {
   walker.addWalk([&](mlir::DenseResourceElementsAttr elements) { noting(checkResource, elements); });
   const auto visit = [&](Operation* op) {
     noting(checkPlace, op);
+    noting(checkOperands, op);
     walker.walk(op->getAttrDictionary());
     for (const mlir::Type type : op->getResultTypes()) walker.walk(type);
     for (mlir::Region& region : op->getRegions())
