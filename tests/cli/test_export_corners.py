@@ -289,3 +289,12 @@ def test_the_gamma_functions_have_their_poles_in_litert(tensmith):
     digammas, logarithms = in_litert(tensmith, text, np.float32([-2, 0, 1]), np.float32([-np.inf, np.inf, 3]))
     np.testing.assert_allclose(digammas, [np.nan, np.nan, -np.euler_gamma], rtol=1e-5)
     np.testing.assert_allclose(logarithms, [np.inf, np.inf, np.log(2)], rtol=1e-5)
+
+
+@pytest.mark.parametrize("beta", [3.0, -3.0])
+def test_a_scaled_softmax_of_large_numbers_stays_finite_in_xla(tensmith, beta):
+    rows = "2000x5xf32"
+    text = model([rows], [rows], op("y0", f"softmax %x0 {{beta = {beta} : f32, logarithm}}", [rows], rows))
+    x = np.tile(np.float32([1e30, 0.25, -1e30, 100, 1]), (2000, 1))
+    scaled = beta * np.float64(x)
+    np.testing.assert_allclose(in_xla(tensmith, text, x)[0], scaled - scaled.max(), rtol=1e-6)

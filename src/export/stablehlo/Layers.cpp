@@ -232,10 +232,12 @@ Value write(Writer& writer, hub::ReduceOp op) {
 }
 
 Value write(Writer& writer, hub::SoftmaxOp op) {
-  Expression x(writer.hub, op.getInput());
+  const Expression x(writer.hub, op.getInput());
   const int64_t axis = hub::rankOf(x) - 1;
-  if (const double beta = op.getBeta().convertToFloat(); beta != 1) x = x * beta;
-  const Expression shifted = x - x.reduce(Reduce::Max, axis, true);
+  // XLA would fuse a product with the subtraction, and the largest would then differ from itself.
+  const double beta = op.getBeta().convertToFloat();
+  Expression shifted = x - x.reduce(beta < 0 ? Reduce::Min : Reduce::Max, axis, true);
+  if (beta != 1) shifted = shifted * beta;
   const Expression powers = shifted.map(Fn::Exp);
   const Expression sum = powers.reduce(Reduce::Sum, axis, true);
   return writer[Value(op.getLogarithm() ? shifted - sum.map(Fn::Log) : powers / sum)];
