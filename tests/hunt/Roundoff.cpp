@@ -219,6 +219,9 @@ private:
         bounds[at] *=
             8 + std::sqrt(length) + (op.getLogarithm() ? 0 : 2 * beta * finiteMagnitude(greatest - inputs[at]));
     }
+    // The compiled exp works on half its result, which is flushed if that is denormal.
+    for (auto [bound, value] : llvm::zip(bounds, values_))
+      if (!op.getLogarithm() && value < 2 * precision_.least) bound += value;
     return bounds;
   }
 

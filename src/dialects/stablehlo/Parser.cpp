@@ -21,7 +21,11 @@ public:
   Parser(const OpInfo& info, OpAsmParser& text, mlir::OperationState& state)
       : info_(info), text_(text), state_(state), spelling_(text.getContext(), state.name.getDialectNamespace()) {}
 
-  bool fails() {
+  /// Operands are looked up last. A region may define one that was not known yet, which frees what stood in for it.
+  bool fails() { return syntax() || text_.resolveOperands(operands_, types_, text_.getNameLoc(), state_.operands); }
+
+private:
+  bool syntax() {
     switch (info_.syntax) {
     case Syntax::Constant: return constant().failed();
     case Syntax::Pairwise: return pairwise().failed();
@@ -37,12 +41,14 @@ public:
     }
   }
 
-private:
   ParseResult refuse(const llvm::Twine& message) { return text_.emitError(text_.getCurrentLocation(), message); }
   ParseResult operand() { return text_.parseOperand(operands_.emplace_back()); }
   ParseResult operandsInParentheses() { return text_.parseOperandList(operands_, Delimiter::Paren); }
-  ParseResult resolve(mlir::TypeRange types) {
-    return text_.resolveOperands(operands_, types, text_.getNameLoc(), state_.operands);
+  ParseResult giveTypes(mlir::TypeRange types) {
+    types_.assign(types.begin(), types.end());
+    return types.size() == operands_.size()
+               ? success()
+               : refuse(llvm::formatv("it has {} operands, but {} types", operands_.size(), types.size()));
   }
 
   ParseResult set(StringRef name, Attribute value) {
@@ -184,20 +190,20 @@ private:
     if (text_.parseOptionalAttrDict(state_.attributes) || text_.parseColonTypeList(types)) return mlir::failure();
     if (const auto function = mlir::dyn_cast<mlir::FunctionType>(types[0]); function && types.size() == 1) {
       state_.addTypes(function.getResults());
-      return resolve(function.getInputs());
+      return giveTypes(function.getInputs());
     }
     if (text_.parseOptionalArrowTypeList(state_.types)) return mlir::failure();
-    if (!state_.types.empty()) return resolve(types);
+    if (!state_.types.empty()) return giveTypes(types);
     // Only the result's type is written, after that of a condition.
     state_.addTypes(types.back());
     if (const auto tuple = mlir::dyn_cast<mlir::TupleType>(types[0]); tuple && info_.name == "tuple")
-      return resolve(tuple.getTypes());
+      return giveTypes(tuple.getTypes());
     const auto complex = mlir::dyn_cast<mlir::ComplexType>(mlir::getElementTypeOrSelf(types[0]));
     if (auto tensor = mlir::dyn_cast<mlir::TensorType>(types[0]); tensor && complex && info_.name == "complex")
       types[0] = tensor.clone(complex.getElementType());
     if (types.size() > (info_.name == "select" ? 2 : 1)) return refuse("has too many types");
     types.resize(operands_.size(), mlir::Type(types.back()));
-    return resolve(types);
+    return giveTypes(types);
   }
 
   //===--- Forms of single ops ---===//
@@ -224,7 +230,7 @@ private:
         text_.parseOptionalColonTypeList(types))
       return mlir::failure();
     if (info_.results.orMore) state_.addTypes(types);
-    return resolve(types);
+    return giveTypes(types);
   }
 
   ParseResult callTarget() {
@@ -320,7 +326,7 @@ private:
 
   ParseResult applying(StringRef name) {
     const auto applied = mlir::RegisteredOperationName::lookup(name, text_.getContext());
-    const auto input = mlir::dyn_cast<mlir::TensorType>(state_.operands.back().getType());
+    const auto input = mlir::dyn_cast<mlir::TensorType>(types_.back());
     if (!applied || applied->getDialectNamespace() != state_.name.getDialectNamespace() || !input)
       return refuse("cannot apply '" + name + "'");
     const mlir::Type scalar = mlir::RankedTensorType::get({}, input.getElementType());
@@ -336,7 +342,7 @@ private:
   ParseResult loop() {
     llvm::SmallVector<OpAsmParser::Argument, 4> arguments;
     if (text_.parseAssignmentList(arguments, operands_) || text_.parseOptionalColonTypeList(state_.types) ||
-        resolve(state_.types) || text_.parseOptionalAttrDictWithKeyword(state_.attributes))
+        giveTypes(state_.types) || text_.parseOptionalAttrDictWithKeyword(state_.attributes))
       return mlir::failure();
     for (auto [argument, type] : llvm::zip(arguments, state_.types)) argument.type = type;
     return success(!text_.parseKeyword("cond") && !text_.parseRegion(*state_.addRegion(), arguments) &&
@@ -344,6 +350,7 @@ private:
   }
 
   const OpInfo& info_;
+  llvm::SmallVector<mlir::Type> types_;
   OpAsmParser& text_;
   mlir::OperationState& state_;
   Spelling spelling_;

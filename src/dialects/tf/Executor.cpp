@@ -93,9 +93,7 @@ void checkGraph(Operation* op) {
 ParseResult parseIsland(OpAsmParser& parser, OperationState& state) {
   const Type control = ControlType::get(parser.getContext());
   Operands controls;
-  if (parser.parseOperandList(controls, OpAsmParser::Delimiter::OptionalParen) ||
-      parser.resolveOperands(controls, control, state.operands))
-    return failure();
+  if (parser.parseOperandList(controls, OpAsmParser::Delimiter::OptionalParen)) return failure();
   if (mlir::succeeded(parser.parseOptionalKeyword("wraps"))) {
     mlir::Block& block = state.addRegion()->emplaceBlock();
     Operation* wrapped = parser.parseGenericOperation(&block, block.begin());
@@ -109,7 +107,9 @@ ParseResult parseIsland(OpAsmParser& parser, OperationState& state) {
     return failure();
   }
   state.addTypes(control);
-  return parser.parseOptionalAttrDict(state.attributes);
+  // After the body, which may define a name that was not known yet.
+  return failure(parser.resolveOperands(controls, control, state.operands) ||
+                 parser.parseOptionalAttrDict(state.attributes));
 }
 
 void printIsland(Operation* op, OpAsmPrinter& printer) {
