@@ -205,8 +205,9 @@ def test_a_loop_fills_a_list_without_copying_it(tensmith, engine, filling):
     [
         ('"a" : tensor<64x!tf_type.string>; 16000000 : tensor<i32>', "DecodePaddedRaw", "tensor<*xui8>"),
         ("1.0 : tensor<1x1x1x1xf32>; [1, 16000000] : tensor<2xi32>", "ResizeArea", "tensor<*xf32>"),
+        ("true : tensor<4000x2000x1x1x1x1x1x1x1x1x1x1xi1>", "Where", "tensor<*xi64>"),
     ],
-    ids=["padded strings", "taps"],
+    ids=["padded strings", "taps", "coordinates"],
 )
 def test_working_memory_is_weighed_first(confined, operands, op, result):
     values, types = zip(*(operand.split(" : ") for operand in operands.split("; ")), strict=True)
@@ -214,6 +215,7 @@ def test_working_memory_is_weighed_first(confined, operands, op, result):
         f'%x{i} = "tf.Const"() {{value = dense<{value}> : {tensor}}} : () -> {tensor}'
         for i, (value, tensor) in enumerate(zip(values, types, strict=True))
     ]
-    lines += [f'%y = "tf.{op}"(%x0, %x1) : ({", ".join(types)}) -> {result}', f"return %y : {result}"]
+    names = ", ".join(f"%x{i}" for i in range(len(types)))
+    lines += [f'%y = "tf.{op}"({names}) : ({", ".join(types)}) -> {result}', f"return %y : {result}"]
     text = "\n".join([f"func.func @main() -> {result} {{", *lines, "}"])
-    assert "out of memory for working memory" in confined.error("run", confined.write("model.mlir", text))
+    assert "are in use, and the limit is" in confined.error("run", confined.write("model.mlir", text))
